@@ -1,0 +1,5 @@
+import sys
+
+from mmtexttubes.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Training, inference, export, publishing and benchmarking."""

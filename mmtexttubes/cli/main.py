@@ -1,0 +1,59 @@
+"""The `mmtexttubes` command.
+
+A command is a module here with `EXAMPLE`, `add_arguments(parser)` and `run(args)`, which returns an exit
+status or None. It imports what is slow inside `run`, so that `--help` answers at once.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from mmtexttubes import __version__
+from mmtexttubes.errors import UserError
+
+COMMANDS = {
+    "demo": "train a small model on generated scenes, score it and draw its detections",
+    "train": "train a detector",
+    "test": "score a checkpoint on a dataset",
+    "generate": "draw labelled scenes of straight and curved text",
+    "prepare": "turn label files into a dataset",
+    "inspect": "report on labels and on how well tubes fit them",
+    "browse": "draw training samples as the model sees them",
+    "evaluate": "score any detector's output against labels",
+    "detect": "find text in photos, and optionally read it",
+    "export": "write a checkpoint as ONNX",
+    "publish": "make a checkpoint ready for others to use",
+    "benchmark": "compare detectors for speed and accuracy",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    parser = Parser(
+        prog="mmtexttubes", description="Find curved text in photos.", epilog="example: mmtexttubes demo"
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=summary, formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if argv[:1] == [name]:
+            module = import_module(f"mmtexttubes.cli.{name}")
+            command.epilog = f"example:\n  {module.EXAMPLE}"
+            module.add_arguments(command)
+    args = parser.parse_args(argv)
+    try:
+        return module.run(args) or 0
+    except (UserError, OSError) as error:
+        print(f"mmtexttubes {args.command}: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""The dataset, the medial-axis transforms and the generator of synthetic text."""

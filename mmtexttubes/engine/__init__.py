@@ -1,0 +1,1 @@
+"""Loops, hooks and optimizer glue for MMEngine's Runner."""

@@ -1,0 +1,1 @@
+"""Matching detections with the truth, and the scores that follow."""

@@ -1,0 +1,1 @@
+"""Pure, batched functions on tubes and polygons."""
