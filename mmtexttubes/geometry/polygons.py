@@ -1,0 +1,85 @@
+"""Valid polygons and their exact overlaps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from mmtexttubes.errors import UserError
+
+MIN_AREA = 1e-6
+
+
+def repair(polygons: Sequence[ArrayLike] | np.ndarray) -> np.ndarray:
+    """Turn `(k, 2)` arrays or flat lists into simple shapely polygons; one without area becomes empty."""
+    rings = [np.asarray(polygon, np.float64).ravel() for polygon in polygons]
+    if any(ring.size % 2 for ring in rings):
+        raise UserError("a polygon has an odd number of coordinates")
+    shapes = np.full(len(rings), shapely.Polygon(), object)
+    counts = np.array([ring.size // 2 for ring in rings], int)
+    points = np.concatenate([np.empty(0), *rings]).reshape(-1, 2)
+    owners = np.repeat(np.arange(len(rings)), counts)
+    usable = counts >= 3
+    usable[owners[~np.isfinite(points).all(1)]] = False
+    if usable.any():
+        kept = usable[owners]
+        numbers = (np.cumsum(usable) - 1)[owners[kept]]
+        shapes[usable] = shapely.polygons(shapely.linearrings(points[kept], indices=numbers))
+    for index in np.flatnonzero(~shapely.is_valid(shapes)):
+        shapes[index] = _untangle(shapes[index])
+    shapes[shapely.area(shapes) < MIN_AREA] = shapely.Polygon()
+    return shapes
+
+
+def _untangle(shape: shapely.Polygon) -> shapely.Polygon:
+    ring = shapely.get_coordinates(shape)[:-1]
+    ring = ring[(ring != np.roll(ring, 1, 0)).any(1)]
+    if len(ring) == 4:
+        return shape.convex_hull if shape.convex_hull.area else shapely.Polygon()
+    half = len(ring) // 2
+    if half > 2 and len(ring) % 2 == 0 and shapely.LineString(ring[[half - 1, half]]).crosses(
+        shapely.LineString(ring[[-1, 0]])
+    ):
+        # Z order with more than four vertices: both sides were typed in the same direction.
+        turned = shapely.Polygon(np.concatenate([ring[:half], ring[half:][::-1]]))
+        if turned.is_valid:
+            return turned
+    parts = shapely.get_parts(shapely.make_valid(shape, method="structure", keep_collapsed=False))
+    if not shapely.area(parts).sum():
+        return shapely.Polygon()
+    whole = _bridge(parts) if len(parts) > 1 else parts[0]
+    return _open_holes(whole)
+
+
+def _largest(shape: shapely.Geometry) -> shapely.Polygon:
+    return max(shapely.get_parts(shape), key=lambda part: part.area)
+
+
+def _bridge(parts: np.ndarray) -> shapely.Polygon:
+    """Join lobes that touch at a point, by growing them a hair."""
+    hair = 1e-3 * shapely.area(parts).sum() ** 0.5
+    return _largest(shapely.union_all(shapely.buffer(parts, hair, join_style="bevel")))
+
+
+def _open_holes(shape: shapely.Polygon) -> shapely.Polygon:
+    """Fill small holes, and slit a ring open so that the inside of a circle of text stays outside."""
+    filled = shapely.Polygon(shape.exterior)
+    hole = max(shapely.polygons(list(shape.interiors)), key=lambda h: h.area) if shape.interiors else None
+    if hole is None or hole.area < 0.05 * shape.area:
+        return filled
+    slit = shapely.shortest_line(hole, shape.exterior).buffer(1e-3 * shape.area**0.5, cap_style="square")
+    return shapely.Polygon(_largest(filled - hole - slit).exterior)
+
+
+def vertices(shapes: np.ndarray) -> list[np.ndarray]:
+    """The `(k, 2)` vertices of each simple polygon, without the closing repeat."""
+    points = shapely.get_coordinates(shapes)
+    ends = np.cumsum(shapely.get_num_coordinates(shapes))
+    return [ring[:-1] for ring in np.split(points, ends)[:-1]]
+
+
+def overlaps(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Indices into `a` and `b` of the pairs that meet, and the area that each pair shares."""
+    i, j = shapely.STRtree(b).query(a, predicate="intersects")
+    return i, j, shapely.area(shapely.intersection(a[i], b[j]))
