@@ -1,0 +1,101 @@
+"""The formats that Total-Text's and CTW-1500's authors publish, other than plain lines."""
+
+import io
+import re
+from typing import NoReturn
+from xml.etree import ElementTree
+
+import numpy as np
+
+from mmtexttubes.errors import UserError
+from mmtexttubes.formats.labels import ImageLabels, Instance, LabelSet, checked_instance
+from mmtexttubes.formats.matlab import read_cells
+from mmtexttubes.formats.sources import numbered_lines
+
+TOTALTEXT_START = re.compile(r"x\s*:\s*\[")
+_RECORD = re.compile(
+    r"x\s*:\s*\[\[([^\[\]]*)\]\]\s*,\s*y\s*:\s*\[\[([^\[\]]*)\]\]\s*,"
+    r"\s*ornt\s*:\s*\[[^\[\]]*\]\s*,\s*transcriptions\s*:\s*\[(.*)\]"
+)
+_ESCAPE = re.compile(r"""\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|([\\'"]))""")
+
+
+def read_totaltext(text: str, name: str, where: str) -> LabelSet:
+    """Records such as `x: [[1 9 9 1]], y: [[1 1 5 5]], ornt: [u'h'], transcriptions: [u'OPEN']`, maybe wrapped."""
+    records: list[tuple[int, list[str]]] = []
+    for number, line in numbered_lines(text):
+        if TOTALTEXT_START.match(line) or not records:
+            records.append((number, []))
+        records[-1][1].append(line)
+    instances = []
+    for number, parts in records:
+        match = _RECORD.fullmatch(" ".join(parts))
+        if not match or "transcriptions:" in match[3]:
+            raise UserError(f"{where}:{number}: expected x: [[…]], y: [[…]], ornt: […], transcriptions: […]")
+        xs, ys = (values.replace(",", " ").split() for values in match.group(1, 2))
+        instances.append(_word(xs, ys, _unquote(match[3].strip()), f"{where}:{number}"))
+    return LabelSet([ImageLabels(name, instances)])
+
+
+def read_mat(data: bytes, name: str, where: str) -> LabelSet:
+    """Total-Text's cell array, a row for each word; or its authors' layout for detections, `accuInf`."""
+    variables = read_cells(data, where)
+    instances = []
+    if "accuInf" in variables:
+        for number, points in enumerate(variables["accuInf"].ravel(), 1):
+            instances.append(checked_instance(points, f"{where}, cell {number}"))
+    else:
+        table = variables.get("polygt", variables.get("gt"))
+        if table is None or (table.size and table.shape[1] < 5):
+            raise UserError(f"{where}: holds no table `polygt` or `gt`; use Total-Text's Polygon folder")
+        for number, (_, xs, _, ys, text, *_) in enumerate(table, 1):
+            word = text if isinstance(text, str) else ""
+            instances.append(
+                _word(np.ravel(xs).tolist(), np.ravel(ys).tolist(), word, f"{where}, row {number}")
+            )
+    return LabelSet([ImageLabels(name, instances)])
+
+
+def read_ctw_xml(data: bytes, name: str, where: str) -> LabelSet:
+    """CTW-1500's second edition: <image file> holds <box> elements, each with <label> and <segs>."""
+
+    class NoEntities(ElementTree.TreeBuilder):
+        def doctype(self, *declaration: str) -> NoReturn:
+            raise UserError(f"{where}: XML with a DOCTYPE or entities is not read")
+
+    try:
+        root = ElementTree.parse(io.BytesIO(data), ElementTree.XMLParser(target=NoEntities())).getroot()
+    except (ElementTree.ParseError, LookupError) as error:
+        raise UserError(f"{where}: not well-formed XML ({error})") from error
+    images = []
+    for image in root.iter("image"):
+        if any(child.tag != "box" or child.find("segs") is None for child in image):
+            raise UserError(
+                f"{where}: not CTW-1500's XML, where each <image> holds <box> elements with <segs>"
+            )
+        instances = [
+            checked_instance(
+                box.findtext("segs", "").replace(",", " ").split(),
+                f"{where}, box {number}",
+                box.findtext("label", "").strip(),
+            )
+            for number, box in enumerate(image, 1)
+        ]
+        images.append(ImageLabels(image.get("file", name), instances))
+    if not images:
+        raise UserError(f"{where}: not CTW-1500's XML, as it has no <image> element")
+    return LabelSet(images, edition="second")
+
+
+def _word(xs: list, ys: list, text: str, where: str) -> Instance:
+    if len(xs) != len(ys):
+        raise UserError(f"{where}: {len(xs)} values of x but {len(ys)} of y")
+    return checked_instance(list(zip(xs, ys)), where, text, ignored=text == "#")
+
+
+def _unquote(literal: str) -> str:
+    """The content of Python 2's `u'…'`, by pattern and never by evaluation."""
+    quoted = re.fullmatch(r"""u?(['"])(.*)\1""", literal)
+    if not quoted:
+        return literal or "#"  # The authors' files have `[]` for a few unreadable words.
+    return _ESCAPE.sub(lambda escape: escape[3] or chr(int(escape[1] or escape[2], 16)), quoted[2])
