@@ -1,0 +1,172 @@
+"""Labelled scenes, one at a time or as a dataset in MMOCR's layout."""
+
+import multiprocessing
+import random
+import signal
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from mmtexttubes.datasets.synthetic.backgrounds import Backgrounds
+from mmtexttubes.datasets.synthetic.fonts import find_fonts
+from mmtexttubes.datasets.synthetic.plain import rings, simple
+from mmtexttubes.datasets.synthetic.scene import Label, Scene
+from mmtexttubes.datasets.synthetic.words import Lexicon, builtin_words, read_words
+from mmtexttubes.errors import UserError
+from mmtexttubes.files import atomic
+from mmtexttubes.formats.images import write_image
+from mmtexttubes.formats.labels import ImageLabels, Instance
+from mmtexttubes.formats.mmocr import write_mmocr
+
+MIN_SIZE, MAX_SIZE = 96, 4096
+MAX_SCENES = 10_000_000
+BATCH = 256  # Scenes that are queued for the workers at a time.
+
+
+class Style(NamedTuple):
+    draw: Callable[[random.Random, int, Lexicon, Backgrounds], Scene]
+    level: str
+    varied_words: bool
+
+
+STYLES = {
+    "simple": Style(simple, "word", False),
+    "rings": Style(rings, "line", False),
+}
+
+
+class SceneGenerator:
+    """Draws scene `index` of a split, the same each time, whatever else has been drawn."""
+
+    def __init__(
+        self,
+        style: str,
+        size: int,
+        seed: int = 0,
+        fonts: Collection[str | Path] = (),
+        words: str | Path | Sequence[str] | None = None,
+        backgrounds: Collection[str | Path] = (),
+        level: str | None = None,
+    ):
+        if style not in STYLES:
+            raise UserError(f"unknown style {style!r}: choose from {', '.join(STYLES)}")
+        if level not in (None, "word", "line"):
+            raise UserError(f"unknown label level {level!r}: choose word or line")
+        if not MIN_SIZE <= size <= MAX_SIZE:
+            raise UserError(f"the size must be from {MIN_SIZE} to {MAX_SIZE} pixels, not {size}")
+        self.style, self.size, self.seed = STYLES[style], size, seed
+        self.level = level or self.style.level
+        self.backgrounds = Backgrounds(backgrounds)
+        if words is None:
+            self.lexicon = Lexicon(builtin_words(self.style.varied_words), find_fonts(fonts), tolerance=1)
+        else:
+            self.lexicon = Lexicon(read_words(words), find_fonts(fonts))
+
+    def draw(self, split: str, index: int) -> tuple[np.ndarray, list[Label]]:
+        """The 8-bit BGR image and its labels."""
+        rng = random.Random(f"{self.seed}/{split}/{index}")
+        scene = self.style.draw(rng, self.size, self.lexicon, self.backgrounds)
+        return scene.image, scene.labels(whole_lines=self.level == "line")
+
+    def save(self, root: Path, split: str, index: int) -> ImageLabels:
+        image, labels = self.draw(split, index)
+        name = f"textdet_imgs/{split}/{index:06d}.jpg"
+        write_image(root / name, image)
+        instances = [
+            Instance(polygon=label.polygon, text=label.text, ignored=label.ignore) for label in labels
+        ]
+        return ImageLabels(name=name, instances=instances, width=self.size, height=self.size)
+
+
+def generate_dataset(
+    root: str | Path,
+    train: int,
+    test: int,
+    *,
+    style: str,
+    size: int,
+    seed: int = 0,
+    fonts: Collection[str | Path] = (),
+    words: str | Path | Sequence[str] | None = None,
+    backgrounds: Collection[str | Path] = (),
+    level: str | None = None,
+    workers: int = 1,
+) -> dict[str, dict[str, int]]:
+    """Write a new dataset, whole or not at all. Return each split's `images`, `instances` and `ignored`.
+
+    More than one worker starts fresh processes, so a calling script needs its `__main__` guard.
+    """
+    root = Path(root).resolve()
+    if min(train, test) < 0 or not 0 < train + test <= MAX_SCENES:
+        raise UserError(f"ask for 1 to {MAX_SCENES:,} scenes in all, not {train} to train and {test} to test")
+    if workers < 1:
+        raise UserError(f"at least one worker is needed, not {workers}")
+    if root.exists() and (not root.is_dir() or any(root.iterdir())):
+        raise UserError(f"{root} exists and is not an empty folder: name a new one")
+    if root == Path.cwd():
+        raise UserError(f"{root} is the current folder, which the dataset would replace: name a new one")
+    generator = SceneGenerator(style, size, seed, fonts, words, backgrounds, level)
+    recipe = {"generator": {"style": style, "size": size, "seed": seed, "level": generator.level}}
+    counts = {}
+    with (
+        atomic(root) as folder,
+        _savers(generator, min(workers, (train + test) // 64)) as save,
+        tqdm(total=train + test, desc="generating", unit="scene", disable=None) as progress,
+    ):
+        for split, count in (("train", train), ("test", test)):
+            (folder / "textdet_imgs" / split).mkdir(parents=True)
+            counts[split] = {"images": 0, "instances": 0, "ignored": 0}
+            images = _counted(save(folder, split, count), counts[split], progress)
+            write_mmocr(folder / f"textdet_{split}.json", images, recipe)
+        if all(tally["instances"] == tally["ignored"] for tally in counts.values()):
+            raise UserError(f"no legible text fits in {size} pixels: use a larger size or shorter words")
+    return counts
+
+
+def _counted(images: Iterator[ImageLabels], tally: dict[str, int], progress: tqdm) -> Iterator[ImageLabels]:
+    for image in images:
+        tally["images"] += 1
+        tally["instances"] += len(image.instances)
+        tally["ignored"] += sum(instance.ignored for instance in image.instances)
+        progress.update()
+        yield image
+
+
+@contextmanager
+def _savers(generator: SceneGenerator, workers: int) -> Iterator[Callable[..., Iterator[ImageLabels]]]:
+    """Yield a function that saves the scenes of a split, in this process or in several."""
+    if workers <= 1:
+        yield lambda root, split, count: map(partial(generator.save, root, split), range(count))
+        return
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (generator,))
+
+    def save(root: Path, split: str, count: int) -> Iterator[ImageLabels]:
+        for start in range(0, count, BATCH * workers):
+            indices = range(count)[start : start + BATCH * workers]
+            yield from pool.map(partial(_save_in_worker, root, split), indices, chunksize=8)
+
+    try:
+        yield save
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_generator: SceneGenerator
+
+
+def _start_worker(generator: SceneGenerator) -> None:
+    global _generator
+    _generator = generator
+    cv2.setNumThreads(1)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops the pool.
+
+
+def _save_in_worker(root: Path, split: str, index: int) -> ImageLabels:
+    return _generator.save(root, split, index)
