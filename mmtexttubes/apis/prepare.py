@@ -1,0 +1,183 @@
+"""Turn label files and their images into a dataset in MMOCR's layout."""
+
+import hashlib
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from mmtexttubes.errors import UserError
+from mmtexttubes.files import atomic
+from mmtexttubes.formats.cleaning import clean, keep_visible
+from mmtexttubes.formats.images import JPEG, decode_image, open_image, write_image
+from mmtexttubes.formats.labels import ImageLabels, LabelSet, Note, summarise
+from mmtexttubes.formats.mmocr import write_mmocr
+from mmtexttubes.formats.pairing import base_name
+from mmtexttubes.formats.pictures import find_pictures, frame_of, picture_source
+from mmtexttubes.formats.reading import read_labels
+from mmtexttubes.formats.sources import Entry
+
+SPLITS = ("train", "val", "test")
+UNUSABLE = "image left out"
+Sample = tuple[ImageLabels, Entry, LabelSet]
+
+
+def prepare(
+    labels: str | Path,
+    out: str | Path,
+    *,
+    images: str | Path | None = None,
+    test_labels: str | Path | None = None,
+    test_images: str | Path | None = None,
+    split: str | None = None,
+    val: float = 0,
+    seed: int = 0,
+    format: str | None = None,
+    test_format: str | None = None,
+    label_edition: str | None = None,
+    coordinates: str | None = None,
+) -> dict[str, Any]:
+    """Write the dataset `out`, whole or not at all, and return its counts and notes.
+
+    `val` is a number or a share of the training images. The options are those of `mmtexttubes prepare`.
+    """
+    out = Path(out).resolve()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise UserError(f"{out} already exists, and a dataset is never overwritten: choose another --out")
+    if test_images and not test_labels:
+        raise UserError("--test-images needs --test-labels")
+    sources = [(labels, images, format, split or ("train" if test_labels else None))]
+    if test_labels:
+        sources.append((test_labels, test_images or images, test_format or format, "test"))
+    splits: dict[str, list[Sample]] = {name: [] for name in SPLITS}
+    sets = [_gather(splits, *source) for source in sources]
+    if val:
+        _split_off(splits, val, seed)
+    counts = {}
+    with atomic(out) as root:
+        for name, samples in splits.items():
+            if not samples:
+                continue
+            stored = _store_split(root, name, samples, coordinates)
+            edition = label_edition or samples[0][2].edition
+            write_mmocr(root / f"textdet_{name}.json", stored, {"label_edition": edition} if edition else {})
+            flags = [instance.ignored for image in stored for instance in image.instances]
+            counts[name] = {"images": len(stored), "instances": len(flags), "ignored": sum(flags)}
+        notes = _merged_notes(sets, {entry.where for samples in splits.values() for _, entry, _ in samples})
+        if notes:
+            lines = "".join(f"{note.kind}: {note.where}\n" for note in notes)
+            (root / "notes.txt").write_text(lines, encoding="utf-8", errors="backslashreplace")
+    return {
+        "root": str(out),
+        "splits": counts,
+        "unusable_images": sum(note.kind == UNUSABLE for note in notes),
+        "notes": [asdict(note) for note in notes],
+    }
+
+
+def _gather(
+    splits: dict[str, list[Sample]],
+    source: str | Path,
+    images: str | Path | None,
+    format: str | None,
+    split: str | None,
+) -> LabelSet:
+    """Read one source of labels, and add each image to its split."""
+    labels = read_labels(source, format)
+    named = {image.split for image in labels.images}
+    if len(named - {None}) > 1 and (split or None in named):
+        raise UserError(f"{source} mixes {' and '.join(sorted(filter(None, named)))} labels: name one folder")
+    for image in labels.images:
+        image.split = split or image.split or "train"
+    written = len(labels.instances)
+    clean(labels)
+    if written and not labels.instances:
+        raise UserError(f"no label is a polygon: {summarise(labels.notes, 1)[-1]}")
+    place = picture_source(source, images)
+    pictures = find_pictures(labels, place)
+    if not any(pictures):
+        found = next((note.where for note in labels.notes if note.kind == "image without labels"), "no image")
+        raise UserError(
+            f"no image goes with labels such as {labels.images[0].name}: {place} holds {found};"
+            " name the images' folder with --images"
+        )
+    for image, entry in zip(labels.images, pictures):
+        if entry:
+            splits[image.split or "train"].append((image, entry, labels))
+    return labels
+
+
+def _split_off(splits: dict[str, list[Sample]], val: float, seed: int) -> None:
+    """Choose by a hash of each name, so that adding images later moves few between the splits."""
+    train = splits["train"]
+    if splits["val"]:
+        raise UserError("the labels have a validation set already: leave out --val")
+    count = max(1, round(val * len(train))) if 0 < val < 1 else val
+    if not 0 < count < len(train) or count % 1:
+        raise UserError(
+            f"--val {val:g} must be a share below 1, or a number below the {len(train)} training images"
+        )
+    keys = [hashlib.sha256(os.fsencode(f"{seed}/{base_name(entry.name)}")).digest() for _, entry, _ in train]
+    chosen = set(sorted(range(len(train)), key=keys.__getitem__)[: int(count)])
+    splits["val"] = [sample for index, sample in enumerate(train) if index in chosen]
+    splits["train"] = [sample for index, sample in enumerate(train) if index not in chosen]
+
+
+def _store_split(root: Path, split: str, samples: list[Sample], coordinates: str | None) -> list[ImageLabels]:
+    folder = root / "textdet_imgs" / split
+    folder.mkdir(parents=True)
+    stored, stems, problem = [], set(), ""
+    for image, entry, labels in tqdm(samples, desc=f"{split} images", unit="image", delay=1, disable=None):
+        stem = original = Path(base_name(entry.name)).stem
+        while stem.lower() in stems:
+            stem = f"{original}-{len(stems)}" if stem == original else f"{stem}-"
+        stems.add(stem.lower())
+        try:
+            stored.append(_store(image, entry, folder, stem, coordinates, labels.notes))
+        except UserError as error:
+            problem = str(error)
+            labels.notes.append(Note(UNUSABLE, problem))
+    if not stored:
+        raise UserError(f"no {split} image is usable; the last was {problem}")
+    return stored
+
+
+def _store(
+    image: ImageLabels, entry: Entry, folder: Path, stem: str, coordinates: str | None, notes: list[Note]
+) -> ImageLabels:
+    """Store the picture so that a reader which ignores EXIF sees what the labels were drawn on."""
+    data = entry.read()
+    frame = frame_of(image, data, entry.where, coordinates)
+    sizes = [(frame.width, frame.height), (frame.height, frame.width)][: 2 if frame.tag >= 5 else 1]
+    if image.width and image.height and (image.width, image.height) not in sizes:
+        raise UserError(
+            f"{entry.where}: it is {frame.width} x {frame.height}, but was labelled at {image.width} x {image.height}"
+        )
+    with open_image(data, entry.where) as picture:
+        is_jpeg = picture.format in JPEG
+        ordinary = picture.mode in ("RGB", "L") and not picture.has_transparency_data
+        as_is = ordinary and (is_jpeg or picture.format == "PNG") and not (frame.upright and frame.tag != 1)
+        if as_is:  # Decode it, as small as it goes, to be sure that it is whole.
+            picture.draft("L", (1, 1))
+            picture.load()
+    suffixes = (".jpg", ".jpeg") if is_jpeg else (".png",)
+    path = folder / (stem + (Path(entry.name).suffix if entry.suffix in suffixes else suffixes[0]))
+    if as_is:
+        path.write_bytes(data)
+    else:
+        write_image(path, decode_image(data, entry.where, frame.upright))
+    if frame.tag != 1:
+        seen = "the upright picture" if frame.upright else "the raw pixels"
+        notes.append(Note(f"EXIF rotation, with labels taken to be on {seen}", entry.where))
+    instances = keep_visible(image.instances, frame.width, frame.height, notes)
+    return ImageLabels(f"textdet_imgs/{folder.name}/{path.name}", instances, frame.width, frame.height)
+
+
+def _merged_notes(sets: list[LabelSet], used: set[str]) -> list[Note]:
+    """Each note once. Where splits share a folder of images, one's images are not unlabelled for the other."""
+    notes = {(note.kind, note.where): note for labels in sets for note in labels.notes}
+    return [
+        note for note in notes.values() if not (note.kind == "image without labels" and note.where in used)
+    ]

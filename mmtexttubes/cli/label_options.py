@@ -1,0 +1,26 @@
+"""What the commands that read label files have in common."""
+
+import argparse
+from typing import Any
+
+from mmtexttubes.formats import FORMATS
+
+
+def add_format(parser: argparse.ArgumentParser, flag: str, of: str) -> None:
+    parser.add_argument(
+        flag,
+        choices=FORMATS,
+        metavar="F",
+        help=f"format of {of}, if its files do not show it: {', '.join(FORMATS)}",
+    )
+
+
+def options(args: argparse.Namespace) -> dict[str, Any]:
+    """The parsed arguments, as keywords for the function that does the work."""
+    return {name: value for name, value in vars(args).items() if name not in ("command", "json")}
+
+
+def describe_notes(figures: dict[str, Any], examples: int | None = 20) -> list[str]:
+    from mmtexttubes.formats.labels import Note, summarise
+
+    return summarise([Note(**note) for note in figures["notes"]], examples)

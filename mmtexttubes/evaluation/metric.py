@@ -1,0 +1,86 @@
+"""The paper's protocol as an MMEngine metric."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.evaluator import BaseMetric
+from mmengine.logging import print_log
+from mmengine.registry import METRICS
+
+from mmtexttubes.errors import UserError
+from mmtexttubes.evaluation.comparison import compare
+from mmtexttubes.evaluation.protocols import PROTOCOLS
+from mmtexttubes.evaluation.scoring import Scorer
+from mmtexttubes.evaluation.subsets import curved_flags
+from mmtexttubes.files import atomic
+from mmtexttubes.formats.labels import EDITIONS
+
+
+@METRICS.register_module()
+class TubeMetric(BaseMetric):
+    """Polygon PASCAL VOC at IoU > 0.5, at the score threshold with the best F.
+
+    Args:
+        count_ignored: Score `###` truths as text, as the paper did, instead of leaving them out.
+        label_edition: CTW-1500's edition, 'first' or 'second', for a dataset that does not record its own.
+        curve_file: Where to save the precision-recall curve, as JSON.
+    """
+
+    default_prefix = "tube"
+
+    def __init__(
+        self,
+        count_ignored: bool = False,
+        label_edition: str | None = None,
+        curve_file: str | None = None,
+        collect_device: str = "cpu",
+        prefix: str | None = None,
+        collect_dir: str | None = None,
+    ) -> None:
+        super().__init__(collect_device, prefix, collect_dir)
+        if label_edition not in (*EDITIONS, None):
+            raise UserError(f"label_edition must be 'first' or 'second', not {label_edition!r}")
+        self.count_ignored, self.label_edition, self.curve_file = count_ignored, label_edition, curve_file
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        """Keep one result for each image, as dropping the samples that pad a rank depends on it."""
+        for sample in data_samples:
+            truth, found = sample["gt_instances"], sample["pred_instances"]
+            truths, detections = ([_array(p) for p in side.get("polygons", [])] for side in (truth, found))
+            ignored = _array(truth.get("ignored", np.zeros(len(truths))))
+            scores = _array(found.get("scores", np.ones(len(detections))))
+            self.results.append((truths, ignored, detections, np.nan_to_num(scores)))
+
+    def compute_metrics(self, results: list) -> dict[str, float]:
+        truths, flags, detections, scores = zip(*results) if results else ((), (), (), ())
+        comparison = compare(truths, detections, np.concatenate([[], *scores]))
+        ignored = None if self.count_ignored else np.concatenate([[], *flags]).astype(bool)
+        scorer = Scorer(comparison, PROTOCOLS["voc"], ignored)
+        curve = scorer.curve()
+        threshold = curve.best_threshold
+        figures = scorer.figures(threshold) | {
+            "threshold": threshold,
+            "average_precision": curve.average_precision,
+        }
+        figures |= scorer.recalls(threshold, curved_flags(scorer.comparison.truths))
+        if not self.count_ignored:
+            as_text = Scorer(comparison, PROTOCOLS["voc"])
+            figures["hmean_ignored_as_text"] = as_text.figures(as_text.curve().best_threshold)["hmean"]
+        way = f"{scorer.protocol.title}, ### {'counted as text' if self.count_ignored else 'left out'}"
+        if edition := (self.dataset_meta or {}).get("label_edition") or self.label_edition:
+            figures["label_edition"] = EDITIONS.index(edition) + 1.0
+            way += f", {edition} edition of CTW-1500's labels"
+        print_log(f"Scored by {way}; threshold picked on these {len(results)} images", "current")
+        if self.curve_file:
+            with atomic(self.curve_file) as file:
+                file.write_text(json.dumps(curve.as_json()))
+        return figures
+
+
+def _array(values: Any) -> np.ndarray:
+    if isinstance(values, torch.Tensor):
+        return values.detach().cpu().double().numpy()
+    return np.array(values, np.float64)

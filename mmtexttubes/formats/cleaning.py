@@ -1,0 +1,63 @@
+"""Make polygons fit for use, with a note for each one that is changed or left out."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+import numpy as np
+import shapely
+
+from mmtexttubes.formats.labels import Instance, LabelSet, Note
+from mmtexttubes.geometry.polygons import MIN_AREA, repair, vertices
+
+OVERHANG = 0.1  # A label may have this share outside its image: the benchmarks are scored with such labels.
+SLIVER = 0.3  # A label with less than this share inside is ignored.
+T = TypeVar("T")
+
+
+def batches(items: list[T], size: int = 4000) -> Iterator[list[T]]:
+    """Large enough for batched geometry to pay, and small enough to bound its memory."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def clean(labels: LabelSet) -> None:
+    """Repair polygons that cross themselves, and leave out those without area."""
+    arealess = set()
+    for batch in batches(labels.instances):
+        shapes = repair([instance.polygon for instance in batch])
+        for instance, outline in zip(batch, vertices(shapes)):
+            if not len(outline):
+                arealess.add(id(instance))
+                labels.notes.append(Note("left out, as it has no area", instance.where))
+            elif not _same_ring(instance.polygon, outline):
+                instance.polygon = outline
+                labels.notes.append(Note("repaired, as it crosses itself", instance.where))
+    for image in labels.images:
+        image.instances = [instance for instance in image.instances if id(instance) not in arealess]
+
+
+def keep_visible(instances: list[Instance], width: int, height: int, notes: list[Note]) -> list[Instance]:
+    """Cut clean labels that reach well outside their image down to the visible part."""
+    kept = []
+    for instance in instances:
+        if instance.polygon.min() < 0 or (instance.polygon > (width, height)).any():
+            shape = shapely.Polygon(instance.polygon)
+            inside = shape & shapely.box(0, 0, width, height)
+            if inside.area < 10 * MIN_AREA:
+                notes.append(Note("left out, as it lies outside its image", instance.where))
+                continue
+            if inside.area < (1 - OVERHANG) * shape.area:
+                part = max(shapely.get_parts(inside), key=lambda part: part.area)
+                instance.polygon = shapely.get_coordinates(part.exterior)[:-1]
+                sliver = part.area < SLIVER * shape.area
+                instance.ignored |= sliver
+                kind = (
+                    "ignored, as only a sliver is inside its image" if sliver else "cut at its image's edge"
+                )
+                notes.append(Note(kind, instance.where))
+        kept.append(instance)
+    return kept
+
+
+def _same_ring(written: np.ndarray, outline: np.ndarray) -> bool:
+    """Whether the two differ by no more than the closing repeat of the first vertex."""
+    return len(written) - len(outline) in (0, 1) and np.array_equal(written[: len(outline)], outline)
