@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,17 @@ from tqdm import tqdm
 
 from mmtexttubes.errors import UserError
 from mmtexttubes.files import atomic
-from mmtexttubes.formats.cleaning import clean, keep_visible
-from mmtexttubes.formats.images import JPEG, decode_image, open_image, write_image
+from mmtexttubes.formats.cleaning import clean
+from mmtexttubes.formats.images import write_image
 from mmtexttubes.formats.labels import ImageLabels, LabelSet, Note, summarise
 from mmtexttubes.formats.mmocr import write_mmocr
 from mmtexttubes.formats.pairing import base_name
-from mmtexttubes.formats.pictures import find_pictures, frame_of, picture_source
+from mmtexttubes.formats.pictures import UNLABELLED, UNUSABLE, find_pictures, picture_source, place_labels
 from mmtexttubes.formats.reading import read_labels
 from mmtexttubes.formats.sources import Entry
 
 SPLITS = ("train", "val", "test")
-UNUSABLE = "image left out"
+
 Sample = tuple[ImageLabels, Entry, LabelSet]
 
 
@@ -68,7 +68,7 @@ def prepare(
         notes = _merged_notes(sets, {entry.where for samples in splits.values() for _, entry, _ in samples})
         if notes:
             lines = "".join(f"{note.kind}: {note.where}\n" for note in notes)
-            (root / "notes.txt").write_text(lines, encoding="utf-8", errors="backslashreplace")
+            (root / "notes.log").write_text(lines, encoding="utf-8", errors="backslashreplace")
     return {
         "root": str(out),
         "splits": counts,
@@ -96,9 +96,10 @@ def _gather(
     if written and not labels.instances:
         raise UserError(f"no label is a polygon: {summarise(labels.notes, 1)[-1]}")
     place = picture_source(source, images)
-    pictures = find_pictures(labels, place)
+    pictures, unpaired = find_pictures(labels, place)
+    labels.notes += unpaired
     if not any(pictures):
-        found = next((note.where for note in labels.notes if note.kind == "image without labels"), "no image")
+        found = next((note.where for note in labels.notes if note.kind == UNLABELLED), "no image")
         raise UserError(
             f"no image goes with labels such as {labels.images[0].name}: {place} holds {found};"
             " name the images' folder with --images"
@@ -126,58 +127,31 @@ def _split_off(splits: dict[str, list[Sample]], val: float, seed: int) -> None:
 
 
 def _store_split(root: Path, split: str, samples: list[Sample], coordinates: str | None) -> list[ImageLabels]:
+    """Store each picture so that a reader which ignores EXIF sees what the labels were drawn on."""
     folder = root / "textdet_imgs" / split
     folder.mkdir(parents=True)
-    stored, stems, problem = [], set(), ""
+    stored: list[ImageLabels] = []
+    stems = set()
     for image, entry, labels in tqdm(samples, desc=f"{split} images", unit="image", delay=1, disable=None):
-        stem = original = Path(base_name(entry.name)).stem
+        if not (picture := place_labels(image, entry, labels.notes, coordinates)):
+            continue
+        stem, suffix = os.path.splitext(base_name(entry.name))
         while stem.lower() in stems:
-            stem = f"{original}-{len(stems)}" if stem == original else f"{stem}-"
+            stem = f"{stem}-{len(stored)}"
         stems.add(stem.lower())
-        try:
-            stored.append(_store(image, entry, folder, stem, coordinates, labels.notes))
-        except UserError as error:
-            problem = str(error)
-            labels.notes.append(Note(UNUSABLE, problem))
+        suffixes = (".jpg", ".jpeg") if picture.is_jpeg else (".png",)
+        path = folder / (stem + (suffix if suffix.lower() in suffixes else suffixes[0]))
+        if picture.ordinary and not picture.turned:
+            path.write_bytes(picture.data)
+        else:
+            write_image(path, picture.pixels())
+        stored.append(replace(image, name=path.relative_to(root).as_posix()))
     if not stored:
-        raise UserError(f"no {split} image is usable; the last was {problem}")
+        raise UserError(f"no {split} image is usable, such as {labels.notes[-1].where}")
     return stored
-
-
-def _store(
-    image: ImageLabels, entry: Entry, folder: Path, stem: str, coordinates: str | None, notes: list[Note]
-) -> ImageLabels:
-    """Store the picture so that a reader which ignores EXIF sees what the labels were drawn on."""
-    data = entry.read()
-    frame = frame_of(image, data, entry.where, coordinates)
-    sizes = [(frame.width, frame.height), (frame.height, frame.width)][: 2 if frame.tag >= 5 else 1]
-    if image.width and image.height and (image.width, image.height) not in sizes:
-        raise UserError(
-            f"{entry.where}: it is {frame.width} x {frame.height}, but was labelled at {image.width} x {image.height}"
-        )
-    with open_image(data, entry.where) as picture:
-        is_jpeg = picture.format in JPEG
-        ordinary = picture.mode in ("RGB", "L") and not picture.has_transparency_data
-        as_is = ordinary and (is_jpeg or picture.format == "PNG") and not (frame.upright and frame.tag != 1)
-        if as_is:  # Decode it, as small as it goes, to be sure that it is whole.
-            picture.draft("L", (1, 1))
-            picture.load()
-    suffixes = (".jpg", ".jpeg") if is_jpeg else (".png",)
-    path = folder / (stem + (Path(entry.name).suffix if entry.suffix in suffixes else suffixes[0]))
-    if as_is:
-        path.write_bytes(data)
-    else:
-        write_image(path, decode_image(data, entry.where, frame.upright))
-    if frame.tag != 1:
-        seen = "the upright picture" if frame.upright else "the raw pixels"
-        notes.append(Note(f"EXIF rotation, with labels taken to be on {seen}", entry.where))
-    instances = keep_visible(image.instances, frame.width, frame.height, notes)
-    return ImageLabels(f"textdet_imgs/{folder.name}/{path.name}", instances, frame.width, frame.height)
 
 
 def _merged_notes(sets: list[LabelSet], used: set[str]) -> list[Note]:
     """Each note once. Where splits share a folder of images, one's images are not unlabelled for the other."""
     notes = {(note.kind, note.where): note for labels in sets for note in labels.notes}
-    return [
-        note for note in notes.values() if not (note.kind == "image without labels" and note.where in used)
-    ]
+    return [note for note in notes.values() if not (note.kind == UNLABELLED and note.where in used)]

@@ -24,3 +24,16 @@ def describe_notes(figures: dict[str, Any], examples: int | None = 20) -> list[s
     from mmtexttubes.formats.labels import Note, summarise
 
     return summarise([Note(**note) for note in figures["notes"]], examples)
+
+
+def add_picture_options(parser: argparse.ArgumentParser, drawn: str) -> None:
+    parser.add_argument("--images", help="a folder or zip of images (default: with the labels)")
+    parser.add_argument("--out", metavar="DIR", help=f"draw {drawn} in this folder")
+    parser.add_argument(
+        "--worst", type=int, default=8, metavar="N", help="how many of the worst (default: 8)"
+    )
+
+
+def describe_pictures(figures: dict[str, Any]) -> list[str]:
+    pictures = figures["pictures"]
+    return [f"wrote {pictures[0]} and {len(pictures) - 1} of the worst beside it"] if pictures else []

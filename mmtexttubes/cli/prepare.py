@@ -50,5 +50,5 @@ def _describe(figures: dict[str, Any]) -> str:
         f"{name}: {split['images']:,} images, {split['instances']:,} instances, {split['ignored']:,} of them ignored"
         for name, split in figures["splits"].items()
     ]
-    listed = "; notes.txt there lists every note" if figures["notes"] else ""
+    listed = "; notes.log there lists every note" if figures["notes"] else ""
     return "\n".join([*lines, *describe_notes(figures), f"wrote {figures['root']}{listed}"])

@@ -37,7 +37,7 @@ def read_labelme(document: dict[str, Any], entry: Entry) -> LabelSet:
             continue
         text = label if transcribed or label == UNREADABLE else None
         if label == _NO_TRANSCRIPTION:
-            text = None if flags.get("untranscribed") else shape.get("description") or text
+            text = shape.get("description") or text
         ignored = any(source.get(flag) for source in (flags, shape) for flag in ("ignore", "difficult"))
         instance = checked_instance(shape["points"], where, text, ignored, shape.get("score"))
         if kind == "rectangle" and len(instance.polygon) == 2:

@@ -46,7 +46,8 @@ def read_mmocr(document: dict[str, Any], where: str) -> LabelSet:
             )
             for number, item in enumerate(image["instances"], 1)
         ]
-        images.append(checked_image(image["img_path"], instances, image.get("width"), image.get("height")))
+        size = image.get("width"), image.get("height")
+        images.append(checked_image(image["img_path"], instances, *size, upright=bool(image.get("upright"))))
     return LabelSet(images, edition=edition)
 
 
@@ -63,6 +64,8 @@ def write_mmocr(
                 "width": image.width,
                 "instances": [_record(instance) for instance in image.instances],
             }
+            if image.upright:  # The stored picture was turned, unlike the photo that it came from.
+                record["upright"] = True
             file.write(("," if index else "") + "\n" + json.dumps(record))
         file.write("\n]}\n")
 

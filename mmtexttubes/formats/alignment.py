@@ -1,0 +1,46 @@
+"""Put detections in the order and the coordinates of their truth."""
+
+from mmtexttubes.errors import UserError
+from mmtexttubes.formats.images import points_to_raw
+from mmtexttubes.formats.labels import ImageLabels, LabelSet, Note
+from mmtexttubes.formats.pairing import pair_names
+from mmtexttubes.formats.pictures import drawn_upright
+
+
+def align(truth: LabelSet, detections: LabelSet, same_image: bool = False) -> None:
+    """Leave both sets with the same images. With `same_image`, each holds one, whatever their names.
+
+    A truth without a file of detections has none, unless its whole split has none.
+    """
+    names = [[image.name for image in side.images] for side in (truth, detections)]
+    pairs = {0: 0} if same_image else pair_names(*names)
+    splits = {truth.images[index].split for index in pairs}
+    scored = [index for index, image in enumerate(truth.images) if image.split in splits or not pairs]
+    taken = set(pairs.values())
+    unanswered = [names[0][index] for index in scored if index not in pairs]
+    unasked = [name for index, name in enumerate(names[1]) if index not in taken]
+    if unanswered and unasked:
+        raise UserError(
+            f"the names do not pair up: {len(unanswered)} truths such as {unanswered[0]} have no detections,"
+            f" and {len(unasked)} detections such as {unasked[0]} have no truth"
+        )
+    skipped = sorted({image.split or "other" for image in truth.images if image.split not in splits})
+    truth.notes += [Note("split not scored, as it has no detections", split) for split in skipped]
+    truth.notes += [Note("no detections given, so its text counts as missed", name) for name in unanswered]
+    detections.notes += [Note("detections not scored, as they have no truth", name) for name in unasked]
+    detections.images = [
+        detections.images[pairs[i]] if i in pairs else ImageLabels(names[0][i]) for i in scored
+    ]
+    truth.images = [truth.images[index] for index in scored]
+    for labelled, detected in zip(truth.images, detections.images):
+        _match_orientation(labelled, detected)
+
+
+def _match_orientation(truth: ImageLabels, detected: ImageLabels) -> None:
+    tag = detected.orientation
+    if tag == 1 or not (detected.width and detected.height):
+        return
+    size = detected.width, detected.height
+    if not drawn_upright(truth, size[::-1] if tag >= 5 else size, tag):
+        for instance in detected.instances:
+            instance.polygon = points_to_raw(instance.polygon, tag, size)
