@@ -52,12 +52,14 @@ def wash(rng: random.Random, size: int) -> np.ndarray:
     """Soft colours of about one brightness, with a few faint shapes."""
     level = rng.choice((rng.uniform(30, 95), rng.uniform(160, 235)))
     cells = rng.randint(2, 4)
-    palette = [tint(rng, level + rng.uniform(-18, 18), 0.6) for _ in range(2)]
+    saturation = 0.7 if level < 128 else 0.25
+    palette = [tint(rng, level + rng.uniform(-18, 18), saturation)]
+    palette.append(tuple((a + b) / 2 for a, b in zip(palette[0], tint(rng, level, saturation))))
     image = spread(np.array(rng.choices(palette, k=cells**2), np.uint8).reshape(cells, cells, 3), size)
     for _ in range(rng.randint(3, 10)):
         reach = size * rng.uniform(0.03, 0.3)
         shift = rng.uniform(-28, 28)
-        colour = rng.choice((tint(rng, level + shift, 0.6), tuple(v + shift for v in rng.choice(palette))))
+        colour = rng.choice((tint(rng, level + shift, saturation), tuple(v + shift for v in palette[0])))
         stroke = rng.choice((0, 0, size * rng.uniform(0.005, 0.02)))
         draw(image, project(_anywhere(rng, size), figure(rng, reach)), colour, stroke)
     add_grain(rng, image, rng.uniform(0, 6))
@@ -88,7 +90,7 @@ def street(rng: random.Random, size: int, backgrounds: Backgrounds) -> np.ndarra
         pose = motion(rng.uniform(0, size), rng.uniform(0, size), _squarely(rng))
         mask = np.zeros((size, size), np.uint8)
         draw(mask, project(pose, ellipse(*half, power=0.05)), (255,))
-        cv2.copyTo(surface(0.4), cv2.compare(mask, 127, cv2.CMP_GT), image)
+        cv2.copyTo(surface(0.4), mask // 128, image)
     return image
 
 
@@ -101,7 +103,7 @@ def _squarely(rng: random.Random) -> float:
 
 
 def _plaster(rng: random.Random, size: int) -> np.ndarray:
-    return _weathered(rng, spread(np.array([[tint(rng, rng.uniform(30, 235), 0.6)]], np.uint8), size))
+    return _weathered(rng, spread(np.array([[tint(rng, rng.uniform(30, 235), 0.35)]], np.uint8), size))
 
 
 def _weathered(rng: random.Random, image: np.ndarray) -> np.ndarray:
@@ -118,7 +120,7 @@ def _grid(rng: random.Random, size: int) -> np.ndarray:
     width = max(3, round(size * math.exp(rng.uniform(-4, -1.7))))
     height = max(3, round(width * rng.choice((0.35, 0.5, 1, 1.5, 1.5, 8))))
     joint, stagger = rng.choice((0.06, 0.12, 0.3, 0.5)), rng.choice((0, 0, 0.5))
-    ground, face = (tint(rng, rng.uniform(20, 230), 0.6) for _ in range(2))
+    ground, face = (tint(rng, rng.uniform(20, 230), 0.35) for _ in range(2))
     spread_of_tone, framed = rng.uniform(3, 40), width > 20 and rng.random() < 0.5
     tile = np.full((4 * height, 6 * width, 3), ground, np.uint8)
     gap = max(1, round(joint * min(width, height)))

@@ -116,16 +116,3 @@ class Line:
         width, height = self.strip.extent
         columns, rows = s / self.strip.stretch + (width - 1) / 2, t + (height - 1) / 2
         return cv2.remap(self.strip.mask(), columns, rows, cv2.INTER_LINEAR)
-
-
-def stack(strips: list[Strip], gap: float, radius: float | None = None, align: int = 0) -> list[Line]:
-    """Lines one under another: straight, flush left (-1), centred or flush right (1), or on concentric arcs."""
-    lines, y = [], -strips[0].height / 2
-    for strip in strips:
-        y += strip.height / 2
-        if radius is None:
-            lines.append(Line(strip, pose=motion(-align * strip.length / 2, y)))
-        else:
-            lines.append(Line(strip, Arc(radius - y), motion(0, radius)))
-        y += strip.height / 2 + gap
-    return lines

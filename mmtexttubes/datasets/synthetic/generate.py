@@ -16,8 +16,10 @@ from tqdm import tqdm
 
 from mmtexttubes.datasets.synthetic.backgrounds import Backgrounds
 from mmtexttubes.datasets.synthetic.fonts import find_fonts
+from mmtexttubes.datasets.synthetic.photo import photo
 from mmtexttubes.datasets.synthetic.plain import rings, simple
 from mmtexttubes.datasets.synthetic.scene import Label, Scene
+from mmtexttubes.datasets.synthetic.seals import seals
 from mmtexttubes.datasets.synthetic.words import Lexicon, builtin_words, read_words
 from mmtexttubes.errors import UserError
 from mmtexttubes.files import atomic
@@ -26,7 +28,8 @@ from mmtexttubes.formats.labels import ImageLabels, Instance
 from mmtexttubes.formats.mmocr import write_mmocr
 
 MIN_SIZE, MAX_SIZE = 96, 4096
-MAX_SCENES = 10_000_000
+MAX_SCENES = 1_000_000
+MAX_UNDRAWN_SHARE = 0.05  # Of the user's words; beyond it, the fonts are the wrong ones.
 BATCH = 256  # Scenes that are queued for the workers at a time.
 
 
@@ -37,8 +40,10 @@ class Style(NamedTuple):
 
 
 STYLES = {
+    "photo": Style(photo, "word", True),
     "simple": Style(simple, "word", False),
     "rings": Style(rings, "line", False),
+    "seals": Style(seals, "line", True),
 }
 
 
@@ -64,14 +69,13 @@ class SceneGenerator:
         self.style, self.size, self.seed = STYLES[style], size, seed
         self.level = level or self.style.level
         self.backgrounds = Backgrounds(backgrounds)
-        if words is None:
-            self.lexicon = Lexicon(builtin_words(self.style.varied_words), find_fonts(fonts), tolerance=1)
-        else:
-            self.lexicon = Lexicon(read_words(words), find_fonts(fonts))
+        entries = builtin_words(self.style.varied_words) if words is None else read_words(words)
+        tolerance = 1 if words is None else MAX_UNDRAWN_SHARE
+        self.lexicon = Lexicon(entries, find_fonts(fonts), self.level == "line", tolerance)
 
     def draw(self, split: str, index: int) -> tuple[np.ndarray, list[Label]]:
         """The 8-bit BGR image and its labels."""
-        rng = random.Random(f"{self.seed}/{split}/{index}")
+        rng = random.Random(f"{self.style.draw.__name__}/{self.seed}/{split}/{index}")
         scene = self.style.draw(rng, self.size, self.lexicon, self.backgrounds)
         return scene.image, scene.labels(whole_lines=self.level == "line")
 

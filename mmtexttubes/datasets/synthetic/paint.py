@@ -87,9 +87,17 @@ def window_round(points: np.ndarray, size: int, pad: float = 1) -> Window | None
     return (slice(top, bottom), slice(left, right)) if left < right and top < bottom else None
 
 
+def silhouette(points: np.ndarray, window: Window) -> np.ndarray:
+    """A polygon as an 8-bit mask on a window of the image."""
+    rows, columns = window
+    mask = np.zeros((rows.stop - rows.start, columns.stop - columns.start), np.uint8)
+    draw(mask, points - (columns.start, rows.start), (255,))
+    return mask
+
+
 def blend(patch: np.ndarray, mask: np.ndarray, paint: np.ndarray | Colour, opacity: float = 1.0) -> None:
     """Lay a colour, or a picture stretched to fit, on the patch through an 8-bit mask."""
-    source = np.asarray(paint, np.uint8)
+    source: np.ndarray = np.asarray(paint, np.uint8)
     source = cv2.resize(source if source.ndim == 3 else source[None, None], mask.shape[::-1])
     alpha = mask * np.float32(opacity / 255)
     patch[:] = cv2.blendLinear(source, patch, alpha, 1 - alpha)

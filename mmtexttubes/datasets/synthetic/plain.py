@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from mmtexttubes.datasets.synthetic.backgrounds import Backgrounds, wash
-from mmtexttubes.datasets.synthetic.curves import Arc, Line, Wave, motion, project, stack
+from mmtexttubes.datasets.synthetic.curves import Line, motion, project
+from mmtexttubes.datasets.synthetic.layouts import bent, ring, stack
 from mmtexttubes.datasets.synthetic.paint import brightness, contrasting, draw, ellipse
 from mmtexttubes.datasets.synthetic.scene import Scene
 from mmtexttubes.datasets.synthetic.strips import Strip, Type, fill, typeset
@@ -35,7 +36,7 @@ def simple(rng: random.Random, size: int, lexicon: Lexicon, backgrounds: Backgro
                 strips, radius = strips[::-1], strips[0].height * 1.3 - radius
             lines = stack(strips, rng.uniform(0.3, 0.55) * height, radius)
         else:
-            lines = [_bent(rng, word(height), 2.4)]
+            lines = [bent(rng, word(height), 2.4)]
         _put(scene, lines, _tilt(rng))
     return scene
 
@@ -45,19 +46,19 @@ def rings(rng: random.Random, size: int, lexicon: Lexicon, backgrounds: Backgrou
     scene = _calm_scene(rng, size, backgrounds)
 
     def style() -> Type:
-        return Type(size * rng.uniform(0.042, 0.062), rng.uniform(0.02, 0.12), margin=0.12, space=0.15)
+        return Type(size * rng.uniform(0.042, 0.062), rng.uniform(0.02, 0.12), margin=0.12, space=0.22)
 
     for _ in range(10 if rng.random() < 0.8 else 0):
         rim = size * rng.uniform(0.3, 0.48)
         lines, radius = [], rim - 0.015 * size
         for _ in range(rng.choice((1, 2, 2, 3))):
             if radius > 0.18 * size:
-                arcs = _ring(rng, lexicon, style(), radius)
+                arcs = ring(rng, lexicon, style(), radius)
                 lines += arcs
                 radius -= max(arc.strip.height for arc in arcs) + size * rng.uniform(0.022, 0.045)
         if radius > 0.14 * size and rng.random() < 0.7:
             lines.append(Line(fill(rng, lexicon, style(), radius * rng.uniform(1.1, 1.6))))
-        view = motion(angle=_tilt(rng)) @ np.diag([1, rng.choice((1, rng.uniform(0.8, 1))), 1])
+        view = _tilt(rng) @ np.diag([1, rng.choice((1, rng.uniform(0.8, 1))), 1])
         if (pose := _put(scene, lines, view, ellipse(rim, rim))) is not None:
             if rng.random() < 0.5:
                 colour = contrasting(rng, brightness(cv2.mean(scene.image)), 60)
@@ -68,36 +69,12 @@ def rings(rng: random.Random, size: int, lexicon: Lexicon, backgrounds: Backgrou
         if len(scene.written) >= (wanted if attempt < 10 else 1):
             break
         strip = fill(rng, lexicon, style(), size * rng.uniform(0.6, 1.0) * 0.94**attempt)
-        _put(scene, [_bent(rng, strip, 3.0)], _tilt(rng))
+        _put(scene, [bent(rng, strip, 3.0)], _tilt(rng))
     return scene
 
 
-def _ring(rng: random.Random, lexicon: Lexicon, style: Type, outer: float) -> list[Line]:
-    """Inside this radius: a nearly full ring, an arc of 270 degrees, or an arc above and one below."""
-    radius = outer - 0.7 * style.height
-    opening = 2.2 * style.height / radius
-    top = rng.uniform(2.4, 3.8)
-    spans = rng.choice(([math.tau - opening], [1.5 * math.pi], [top, top - math.tau + 2 * opening]))
-    if len(spans) == 1 and rng.random() < 0.15:
-        spans = [-spans[0]]
-    pose = motion(angle=rng.choice((0, rng.uniform(0, math.tau))))
-    strips = [fill(rng, lexicon, style, abs(span) * radius) for span in spans]
-    return [Line(s, Arc(math.copysign(outer - s.height / 2, span)), pose) for s, span in zip(strips, spans)]
-
-
-def _bent(rng: random.Random, strip: Strip, most: float) -> Line:
-    kind = rng.random()
-    if kind < 0.4:
-        radius = max(strip.length / rng.uniform(0.8, most), 1.7 * strip.height)
-        return Line(strip, Arc(rng.choice((radius, radius, -radius))))
-    if kind < 0.6:
-        period = max(strip.length * rng.uniform(0.8, 1.3), 6 * strip.height)
-        return Line(strip, Wave(period, rng.uniform(0.3, 0.55), rng.uniform(0, math.tau)))
-    return Line(strip)
-
-
-def _tilt(rng: random.Random) -> float:
-    return rng.choice((rng.gauss(0, 0.12), rng.gauss(0, 0.5), rng.uniform(-math.pi, math.pi)))
+def _tilt(rng: random.Random) -> np.ndarray:
+    return motion(angle=rng.choice((rng.gauss(0, 0.12), rng.gauss(0, 0.5), rng.uniform(-math.pi, math.pi))))
 
 
 def _calm_scene(rng: random.Random, size: int, backgrounds: Backgrounds) -> Scene:
@@ -108,9 +85,8 @@ def _calm_scene(rng: random.Random, size: int, backgrounds: Backgrounds) -> Scen
 
 
 def _put(
-    scene: Scene, lines: list[Line], view: np.ndarray | float, panel: np.ndarray | None = None
+    scene: Scene, lines: list[Line], view: np.ndarray, panel: np.ndarray | None = None
 ) -> np.ndarray | None:
-    view = view if isinstance(view, np.ndarray) else motion(angle=view)
     pose = scene.place(lines, view, 0.025 * scene.size, panel)
     if pose is not None:
         level = brightness(cv2.mean(scene.image[::8, ::8]))

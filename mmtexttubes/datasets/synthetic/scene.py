@@ -1,17 +1,17 @@
 """A scene being drawn: its image, the room left in it, and the labels of its text."""
 
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import shapely
 
-from mmtexttubes.datasets.synthetic.curves import Line, motion, project
-from mmtexttubes.datasets.synthetic.paint import Colour, blend, window_round
+from mmtexttubes.datasets.synthetic.curves import Line, Window, motion, project
+from mmtexttubes.datasets.synthetic.paint import Colour, blend, silhouette, window_round
 
 ATTEMPTS = 16
 SLIVER = 4.0  # Square pixels.
@@ -26,6 +26,9 @@ class Label(NamedTuple):
 @dataclass
 class Written:
     line: Line
+    window: Window
+    ink: np.ndarray
+    faint: bool = False
     hidden_by: shapely.Geometry | None = None
 
 
@@ -70,8 +73,8 @@ class Scene:
         window = window_round(line.outline, self.size, pad)
         if window is None:
             return None
-        self.written.append(Written(line))
-        return self.image[window], line.coverage(window)
+        self.written.append(Written(line, window, ink := line.coverage(window)))
+        return self.image[window], ink
 
     def write(self, line: Line, colour: Colour) -> None:
         if inked := self.ink(line):
@@ -82,23 +85,27 @@ class Scene:
         for written in self.written:
             written.hidden_by = region if written.hidden_by is None else written.hidden_by.union(region)
 
+    def mark_faint(self, contrast: float) -> None:
+        """Give up on lines whose ink now differs from what is between the letters by less than this."""
+        for written in self.written:
+            window = written.window
+            core = (written.ink > 0.6 * written.ink.max()).view(np.uint8)
+            between = silhouette(written.line.outline, window) & (written.ink < 20)
+            ink, ground = (cv2.mean(self.image[window], mask) for mask in (core, between))
+            written.faint = math.dist(ink, ground) / math.sqrt(3) < contrast
+
     def labels(self, whole_lines: bool) -> list[Label]:
-        """A label for each word, or for each run of words that are all legible or all not."""
+        """A label for each word or line. Where one is cut or covered, what shows of it is ignored."""
         labels = []
         for written in self.written:
             line, count = written.line, len(written.line.strip.words)
-            if whole_lines and self._clear(line.outline, written):
-                runs = [slice(0, count)]
-            elif whole_lines:
-                clear = [self._clear(line.polygon(slice(i, i + 1)), written) for i in range(count)]
-                groups = (list(group) for _, group in groupby(range(count), clear.__getitem__))
-                runs = [slice(group[0], group[-1] + 1) for group in groups]
-            else:
-                runs = [slice(i, i + 1) for i in range(count)]
-            for run in runs:
-                polygon, text = line.outline if count == 1 else line.polygon(run), line.strip.text(run)
+            spans = [slice(None)] if whole_lines or count == 1 else [slice(i, i + 1) for i in range(count)]
+            for span in spans:
+                polygon, text = line.outline if len(spans) == 1 else line.polygon(span), line.strip.text(span)
                 if self._clear(polygon, written):
-                    labels.append(Label(polygon, text, _thickness(polygon) < self.legible_height))
+                    labels.append(
+                        Label(polygon, text, written.faint or _thickness(polygon) < self.legible_height)
+                    )
                 else:
                     labels += [Label(part, text, True) for part in self._visible(polygon, written)]
         return labels

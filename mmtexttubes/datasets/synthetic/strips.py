@@ -81,9 +81,9 @@ def typeset(font: Font, entries: Sequence[str], style: Type, joined: bool = Fals
     return Strip(words, np.subtract(boxes, (0, top, 0, top)), glyphs, (end, bottom - top), style.stretch)
 
 
-def fill(rng: random.Random, lexicon: Lexicon, style: Type, length: float) -> Strip:
+def fill(rng: random.Random, lexicon: Lexicon, style: Type, length: float, font: Font | None = None) -> Strip:
     """A strip of this length, or as near as whole entries and a mild stretch allow."""
-    font, entries = lexicon.speak(rng)
+    font, entries = lexicon.speak(rng, font)
     chosen: list[str] = []
     total, misses = 0.0, 0
     while total < 0.88 * length and misses < 4:
@@ -93,5 +93,5 @@ def fill(rng: random.Random, lexicon: Lexicon, style: Type, length: float) -> St
             misses += 1
         else:
             chosen, total = [*chosen, entry], longer
-    strip = typeset(font, chosen or [entry], style, joined=True)
+    strip = typeset(font, chosen or [entry], style, lexicon.joined)
     return replace(strip, stretch=min(max(length / strip.extent[0], 0.65), 1.35))

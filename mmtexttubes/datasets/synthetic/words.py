@@ -13,22 +13,22 @@ from mmtexttubes.datasets.synthetic.fonts import Font, draws
 from mmtexttubes.errors import UserError
 
 MAX_CHARACTERS = 100
-MAX_UNDRAWN_SHARE = 0.05
 JOINERS = "\u200c\u200d"
 
 COMMON = """
-open cafe hotel market bakery garden street harbor museum station coffee pizza books music river bridge north
-south east west fresh daily sale exit entry welcome parking school library cinema theatre grill kitchen house
-corner village city park beach ocean island valley forest mountain sunset golden silver royal grand little
-happy lucky urban local organic classic original quality premium vintage modern famous family friends company
-limited brewery dairy farm fruit juice bread honey sugar spice noodle burger salad sushi taco cream candy
-flower studio gallery design fashion shoes tailor barber beauty salon clinic dental pharmacy bank office post
-police rescue repair motor cycle garage service travel ticket airport railway ferry taxi avenue road lane
-square plaza tower centre club team sport tennis soccer yoga dance jazz radio photo print paper craft wood
-stone iron glass light power water fire star moon cloud tiger eagle panda whale fox bear lion zebra maple cedar
-lotus apple lemon mango olive tea bar inn pub shop store food wine best good new old big hot free stop slow
-zone gate hall since world union society college academy festival restaurant university international national
-department association boutique express adventure chocolate breakfast quick queen king jungle wizard oxygen
+open cafe hotel market bakery garden street harbor museum station coffee pizza books music river bridge
+north south east west fresh daily sale exit entry welcome parking school library cinema theatre grill
+kitchen house corner village city park beach ocean island valley forest mountain sunset golden silver royal
+grand little happy lucky urban local organic classic original quality premium vintage modern famous family
+friends company limited brewery dairy farm fruit juice bread honey sugar spice noodle burger salad sushi
+taco cream candy flower studio gallery design fashion shoes tailor barber beauty salon clinic dental
+pharmacy bank office post police rescue repair motor cycle garage service travel ticket airport railway
+ferry taxi avenue road lane square plaza tower centre club team sport tennis soccer yoga dance jazz radio
+photo print paper craft wood stone iron glass light power water fire star moon cloud tiger eagle panda whale
+fox bear lion zebra maple cedar lotus apple lemon mango olive tea bar inn pub shop store food wine best good
+new old big hot free stop slow zone gate hall since world union society college academy festival restaurant
+university international national department association boutique express adventure chocolate breakfast
+quick queen king jungle wizard oxygen
 """
 SHORT = "the of and to in at for on by no my we co. st. ltd de la joe's it's"
 
@@ -102,7 +102,9 @@ def covers(font: Font, entry: str) -> bool:
 class Lexicon:
     """Entries and fonts, paired only where the font has every character of the entry."""
 
-    def __init__(self, entries: Sequence[str], fonts: Sequence[Font], tolerance: float = MAX_UNDRAWN_SHARE):
+    def __init__(self, entries: Sequence[str], fonts: Sequence[Font], joined: bool, tolerance: float):
+        """`joined`: Chinese entries run together. `tolerance`: the share of entries that may lack a font."""
+        self.joined = joined
         self.fonts = list(fonts)
         self.entries: list[str] = []
         undrawn = []
@@ -114,17 +116,19 @@ class Lexicon:
                 continue
             undrawn.append(entry)
             if len(undrawn) > tolerance * len(entries) or len(undrawn) == len(entries):
-                raise UserError(
-                    f"no font has the characters of {undrawn[0]!r}: name one that does with --fonts"
-                )
+                raise UserError(f"no font has the characters of {undrawn[0]!r}: name one with --fonts")
         if undrawn:
             message = "left out %d of %d words that no font can draw, such as %r"
             logging.getLogger(__name__).warning(message, len(undrawn), len(entries), undrawn[0])
 
-    def speak(self, rng: random.Random) -> tuple[Font, Iterator[str]]:
-        """A font, and endless entries that it can draw. The first picks the font, so no script is favoured."""
+    def speak(self, rng: random.Random, wish: Font | None = None) -> tuple[Font, Iterator[str]]:
+        """A font, and endless entries that it can draw.
+
+        The first entry picks the font, so that no script is favoured: `wish`, if that can draw it.
+        """
         first = rng.choice(self.entries)
-        font = next(font for font in rng.sample(self.fonts, len(self.fonts)) if covers(font, first))
+        fonts = [wish] if wish and covers(wish, first) else rng.sample(self.fonts, len(self.fonts))
+        font = next(font for font in fonts if covers(font, first))
 
         def alike(entry: str) -> bool:
             # A line of a sign rarely mixes capitals with lower case.
@@ -137,6 +141,6 @@ class Lexicon:
 
         return font, entries()
 
-    def phrase(self, rng: random.Random, count: int) -> tuple[Font, list[str]]:
-        font, entries = self.speak(rng)
+    def phrase(self, rng: random.Random, count: int, wish: Font | None = None) -> tuple[Font, list[str]]:
+        font, entries = self.speak(rng, wish)
         return font, list(islice(entries, count))
