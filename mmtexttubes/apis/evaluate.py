@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mmtexttubes.errors import UserError
-from mmtexttubes.evaluation.comparison import compare
+from mmtexttubes.evaluation.comparison import Side, compare
 from mmtexttubes.evaluation.protocols import PROTOCOLS
 from mmtexttubes.evaluation.scoring import Scorer
 from mmtexttubes.evaluation.subsets import curved_flags
@@ -44,29 +44,20 @@ def evaluate(
     worst: int = 8,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Return the figures of `mmtexttubes evaluate`, whose options these are. With `out`, draw pictures there."""
+    """Return the figures of `mmtexttubes evaluate`, whose options these are."""
     if protocol not in PROTOCOLS:
         raise UserError(f"unknown protocol {protocol!r}; choose from {', '.join(PROTOCOLS)}")
     labels, found = _read_sides(truth, detections, format, detection_format)
-    scores = _scores(found.instances, threshold)
-    has_scores = scores is not None
-    if (
-        scores is not None and protocol == "mmocr"
-    ):  # It compares scores with its thresholds in single precision.
-        scores = scores.astype(np.float32)
-    polygons = [[[i.polygon for i in image.instances] for image in side.images] for side in (labels, found)]
-    comparison = compare(
-        polygons[0], polygons[1], np.ones(len(found.instances)) if scores is None else scores
-    )
-    ignored = np.array([instance.ignored for instance in labels.instances], bool)
-    scorer = Scorer(comparison, PROTOCOLS[protocol], None if count_ignored else ignored)
+    has_scores = _has_scores(found.instances, threshold)
+    scorer = _scorer(labels, found, protocol, count_ignored)
     if not scorer.truths:
         raise UserError(f"{truth} holds no legible polygon to score against")
     curve = scorer.curve()
     picked = has_scores and threshold is None
     threshold = scorer.best_threshold(curve) if picked else threshold
     cut = -np.inf if threshold is None else threshold
-    curved, counts = curved_flags(scorer.comparison.truths), scorer.per_image(cut)
+    curved = curved_flags(scorer.comparison.truths.shapes, scorer.comparison.truths.counted)
+    counts = scorer.per_image(cut)
     errors = counts[:, 1] - counts[:, 0] + counts[:, 3] - counts[:, 2]
     ranked = [int(i) for i in np.argsort(-errors, kind="stable")[: max(worst, 0)] if errors[i] > 1e-9]
     texts = [[instance.text for instance in side.instances] for side in (labels, found)]
@@ -131,13 +122,25 @@ def _read_sides(
     return labels, found
 
 
-def _scores(detections: list[Instance], threshold: float | None) -> np.ndarray | None:
+def _has_scores(detections: list[Instance], threshold: float | None) -> bool:
     unscored = [instance for instance in detections if instance.score is None]
     if 0 < len(unscored) < len(detections):
         raise UserError(f"{unscored[0].where} has no score, though other detections have")
     if threshold is not None and (unscored or not np.isfinite(threshold)):
         raise UserError("--threshold needs a finite number, and detections with scores")
-    return None if unscored or not detections else np.array([instance.score for instance in detections])
+    return bool(detections) and not unscored
+
+
+def _scorer(labels: LabelSet, found: LabelSet, protocol: str, count_ignored: bool) -> Scorer:
+    truths, detections = (
+        Side.of([[instance.polygon for instance in image.instances] for image in side.images])
+        for side in (labels, found)
+    )
+    precision = np.float32 if protocol == "mmocr" else np.float64  # MMOCR rounds scores before it cuts them.
+    scores = np.array([instance.score or 0 for instance in found.instances], precision)
+    ignored = [truth.ignored or (truth.dont_care and protocol == "deteval") for truth in labels.instances]
+    flags = None if count_ignored else np.array(ignored, bool)
+    return Scorer(compare(truths, detections, scores), PROTOCOLS[protocol], flags)
 
 
 def _draw_worst(

@@ -14,12 +14,10 @@ from mmtexttubes.formats.cleaning import clean
 from mmtexttubes.formats.images import write_image
 from mmtexttubes.formats.labels import ImageLabels, LabelSet, Note, summarise
 from mmtexttubes.formats.mmocr import write_mmocr
-from mmtexttubes.formats.pairing import base_name
+from mmtexttubes.formats.pairing import SPLITS, base_name
 from mmtexttubes.formats.pictures import UNLABELLED, UNUSABLE, find_pictures, picture_source, place_labels
 from mmtexttubes.formats.reading import read_labels
 from mmtexttubes.formats.sources import Entry
-
-SPLITS = ("train", "val", "test")
 
 Sample = tuple[ImageLabels, Entry, LabelSet]
 
@@ -90,7 +88,7 @@ def _gather(
     if len(named - {None}) > 1 and (split or None in named):
         raise UserError(f"{source} mixes {' and '.join(sorted(filter(None, named)))} labels: name one folder")
     for image in labels.images:
-        image.split = split or image.split or "train"
+        image.split = image.split or split
     written = len(labels.instances)
     clean(labels)
     if written and not labels.instances:
@@ -106,7 +104,7 @@ def _gather(
         )
     for image, entry in zip(labels.images, pictures):
         if entry:
-            splits[image.split or "train"].append((image, entry, labels))
+            splits[split or image.split or "train"].append((image, entry, labels))
     return labels
 
 
@@ -152,6 +150,6 @@ def _store_split(root: Path, split: str, samples: list[Sample], coordinates: str
 
 
 def _merged_notes(sets: list[LabelSet], used: set[str]) -> list[Note]:
-    """Each note once. Where splits share a folder of images, one's images are not unlabelled for the other."""
+    """Each note once. Where splits share a folder, the images of one are not unlabelled for the other."""
     notes = {(note.kind, note.where): note for labels in sets for note in labels.notes}
     return [note for note in notes.values() if not (note.kind == UNLABELLED and note.where in used)]

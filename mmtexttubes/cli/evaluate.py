@@ -56,7 +56,7 @@ def _describe(figures: dict[str, Any]) -> str:
     rows = {
         "protocol": describe_rules(figures),
         "threshold": threshold,
-        "counts": "{matched:,} of {truths:,} truths matched by {detections:,} detections in {images:,} images",
+        "counts": "{matched:,} of {truths:,} truths matched; {detections:,} detections; {images:,} images",
         "precision": "{precision:.4f}",
         "recall": "{recall:.4f}" + _subsets(figures),
         "F": "{hmean:.4f} (95% interval {hmean_interval[0]:.4f} to {hmean_interval[1]:.4f})",

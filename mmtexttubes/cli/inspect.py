@@ -31,12 +31,12 @@ def _describe(figures: dict[str, Any]) -> str:
     lines = [
         "format     {format}" + (f", {edition} edition of CTW-1500's labels" if edition else ""),
         "images     {images:,}, {images_without_text:,} of them without legible text",
-        "instances  {instances:,}, {ignored:,} of them ignored; at most {most_instances_in_an_image:,} in an image",
+        "instances  {instances:,}, {ignored:,} ignored; at most {most_instances_in_an_image:,} in an image",
     ]
     if figures["mean_tube_iou"] is not None:
         lines += [
             "curved     {curved:,} ({curved_share:.1%} of the legible)",
-            "radius     varies by {mean_radius_variation:.1%} on average, and under 20% in {steady_radius_share:.1%}",
+            "radius     mean variation {mean_radius_variation:.1%}; under 20% in {steady_radius_share:.1%}",
             "tube fit   mean IoU {mean_tube_iou:.3f}; {poor_fits:,} below 0.75",
         ]
     lines = [line.format(**figures) for line in lines]

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _describe(figures: dict[str, Any]) -> str:
     lines = [
-        f"{name}: {split['images']:,} images, {split['instances']:,} instances, {split['ignored']:,} of them ignored"
+        f"{name}: {split['images']:,} images, {split['instances']:,} instances, {split['ignored']:,} ignored"
         for name, split in figures["splits"].items()
     ]
     listed = "; notes.log there lists every note" if figures["notes"] else ""

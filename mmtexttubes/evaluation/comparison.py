@@ -7,13 +7,19 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from mmtexttubes.geometry.polygons import overlaps, repair
+from mmtexttubes.errors import UserError
+from mmtexttubes.evaluation.areas import shared_areas
+from mmtexttubes.geometry.polygons import MIN_AREA, repair
+
+MAX_PAIRS = 10_000_000
+_QUERY = 256  # truths at a time, so that the limit is met before memory runs out
 
 
 @dataclass
 class Side:
     """The polygons of all images, end to end."""
 
+    images: int
     shapes: np.ndarray
     areas: np.ndarray
     image: np.ndarray  # the image that each is in
@@ -23,14 +29,14 @@ class Side:
     def of(cls, images: Sequence[Sequence[ArrayLike]]) -> "Side":
         shapes = repair([polygon for image in images for polygon in image])
         areas = shapely.area(shapes)
-        return cls(shapes, areas, np.repeat(np.arange(len(images)), list(map(len, images))), areas > 0)
+        owners = np.repeat(np.arange(len(images)), np.array(list(map(len, images)), int))
+        return cls(len(images), shapes, areas, owners, areas > 0)
 
 
 @dataclass
 class Comparison:
-    """Pair p is truth `t[p]` and detection `d[p]`, which have the area `shared[p]` in common; sorted by t, d."""
+    """Pair p is truth `t[p]` and detection `d[p]`, which share the area `shared[p]`; sorted by t, d."""
 
-    images: int
     truths: Side
     detections: Side
     scores: np.ndarray
@@ -60,20 +66,25 @@ class Comparison:
         )
 
 
-def compare(
-    truths: Sequence[Sequence[ArrayLike]], detections: Sequence[Sequence[ArrayLike]], scores: ArrayLike
-) -> Comparison:
-    """Take each image's polygons on either side, and the scores of all the detections end to end."""
-    truth, found = Side.of(truths), Side.of(detections)
-    edges = np.arange(len(truths) + 1)
-    t_starts, d_starts = np.searchsorted(truth.image, edges), np.searchsorted(found.image, edges)
-    parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
-    for t0, t1, d0, d1 in zip(t_starts, t_starts[1:], d_starts, d_starts[1:]):
-        if t1 > t0 and d1 > d0:
-            t, d, shared = overlaps(truth.shapes[t0:t1], found.shapes[d0:d1])
-            parts.append((t + t0, d + d0, shared))
-    t, d, shared = map(np.concatenate, zip(*parts))
+def compare(truths: Side, detections: Side, scores: ArrayLike) -> Comparison:
+    t, d = _near_pairs(truths, detections)
+    shared = shared_areas(truths.shapes, detections.shapes, t, d)
     order = np.lexsort((d, t))
-    return Comparison(
-        len(truths), truth, found, np.asarray(scores, np.float64), t[order], d[order], shared[order]
-    )
+    order = order[shared[order] > MIN_AREA]
+    return Comparison(truths, detections, np.asarray(scores, np.float64), t[order], d[order], shared[order])
+
+
+def _near_pairs(truths: Side, detections: Side) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs within an image whose bounding boxes meet."""
+    edges = np.arange(truths.images + 1)
+    t_starts, d_starts = (np.searchsorted(side.image, edges).tolist() for side in (truths, detections))
+    parts, count = [np.empty((2, 0), int)], 0
+    for t0, t1, d0, d1 in zip(t_starts, t_starts[1:], d_starts, d_starts[1:]):
+        tree = shapely.STRtree(detections.shapes[d0:d1])
+        for start in range(t0, t1, _QUERY):
+            parts.append(np.add(tree.query(truths.shapes[start : min(start + _QUERY, t1)]), [[start], [d0]]))
+            count += parts[-1].shape[1]
+            if count > MAX_PAIRS:
+                raise UserError(f"more than the limit of {MAX_PAIRS:,} overlaps: suppress duplicates first")
+    t, d = np.concatenate(parts, axis=1)
+    return t, d

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,20 @@ from mmengine.logging import print_log
 from mmengine.registry import METRICS
 
 from mmtexttubes.errors import UserError
-from mmtexttubes.evaluation.comparison import compare
+from mmtexttubes.evaluation.comparison import Side, compare
 from mmtexttubes.evaluation.protocols import PROTOCOLS
 from mmtexttubes.evaluation.scoring import Scorer
 from mmtexttubes.evaluation.subsets import curved_flags
 from mmtexttubes.files import atomic
 from mmtexttubes.formats.labels import EDITIONS
+
+
+@dataclass
+class _Image:
+    truths: list[np.ndarray]
+    ignored: np.ndarray
+    detections: list[np.ndarray]
+    scores: np.ndarray
 
 
 @METRICS.register_module()
@@ -44,28 +53,30 @@ class TubeMetric(BaseMetric):
         if label_edition not in (*EDITIONS, None):
             raise UserError(f"label_edition must be 'first' or 'second', not {label_edition!r}")
         self.count_ignored, self.label_edition, self.curve_file = count_ignored, label_edition, curve_file
+        self._truths: tuple[list, Side, np.ndarray] | None = None
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         """Keep one result for each image, as dropping the samples that pad a rank depends on it."""
         for sample in data_samples:
             truth, found = sample["gt_instances"], sample["pred_instances"]
-            truths, detections = ([_array(p) for p in side.get("polygons", [])] for side in (truth, found))
-            ignored = _array(truth.get("ignored", np.zeros(len(truths))))
-            scores = _array(found.get("scores", np.ones(len(detections))))
-            self.results.append((truths, ignored, detections, np.nan_to_num(scores)))
+            truths, detections = (list(map(_array, side.get("polygons", []))) for side in (truth, found))
+            ignored = _array(truth["ignored"]) if "ignored" in truth else np.zeros(len(truths))
+            scores = _array(found["scores"]) if "scores" in found else np.ones(len(detections))
+            self.results.append(_Image(truths, ignored, detections, scores))
 
-    def compute_metrics(self, results: list) -> dict[str, float]:
-        truths, flags, detections, scores = zip(*results) if results else ((), (), (), ())
-        comparison = compare(truths, detections, np.concatenate([[], *scores]))
-        ignored = None if self.count_ignored else np.concatenate([[], *flags]).astype(bool)
-        scorer = Scorer(comparison, PROTOCOLS["voc"], ignored)
+    def compute_metrics(self, results: list[_Image]) -> dict[str, float]:
+        ignored = np.concatenate([[], *(image.ignored for image in results)]).astype(bool)
+        scores = np.nan_to_num(np.concatenate([[], *(image.scores for image in results)]))
+        truths, curved = self._fitted(results, ignored)
+        comparison = compare(truths, Side.of([image.detections for image in results]), scores)
+        scorer = Scorer(comparison, PROTOCOLS["voc"], None if self.count_ignored else ignored)
         curve = scorer.curve()
         threshold = curve.best_threshold
         figures = scorer.figures(threshold) | {
             "threshold": threshold,
             "average_precision": curve.average_precision,
         }
-        figures |= scorer.recalls(threshold, curved_flags(scorer.comparison.truths))
+        figures |= scorer.recalls(threshold, curved)
         if not self.count_ignored:
             as_text = Scorer(comparison, PROTOCOLS["voc"])
             figures["hmean_ignored_as_text"] = as_text.figures(as_text.curve().best_threshold)["hmean"]
@@ -79,8 +90,18 @@ class TubeMetric(BaseMetric):
                 file.write_text(json.dumps(curve.as_json()))
         return figures
 
+    def _fitted(self, results: list[_Image], ignored: np.ndarray) -> tuple[Side, np.ndarray]:
+        """The truths and which of them are curved. Fitting them is most of the work, so it is done once."""
+        polygons = [image.truths for image in results]
+        key = [ignored.tobytes(), *([polygon.tobytes() for polygon in image] for image in polygons)]
+        if self._truths is None or self._truths[0] != key:
+            side = Side.of(polygons)
+            wanted = side.counted if self.count_ignored else side.counted & ~ignored
+            self._truths = key, side, curved_flags(side.shapes, wanted)
+        return self._truths[1:]
+
 
 def _array(values: Any) -> np.ndarray:
-    if isinstance(values, torch.Tensor):
-        return values.detach().cpu().double().numpy()
-    return np.array(values, np.float64)
+    if isinstance(values, np.ndarray):
+        return values
+    return values.detach().cpu().double().numpy() if isinstance(values, torch.Tensor) else np.array(values)

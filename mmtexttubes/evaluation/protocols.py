@@ -1,7 +1,7 @@
 """The rules that decide which detections are right.
 
-A matcher takes a comparison, the detections kept by a threshold, and the IoU to exceed. It returns the credit,
-from 0 to 1, of each truth and each detection.
+A matcher takes a comparison, the detections kept by a threshold, and the IoU to exceed. It returns the
+credit, from 0 to 1, of each truth and each detection.
 """
 
 from collections.abc import Callable

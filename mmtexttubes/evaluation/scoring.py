@@ -111,7 +111,7 @@ class Scorer:
         truths, detections = self.credits(threshold)
         columns = [(c.detections, detections), (c.detections, self.kept(threshold))]
         columns += [(c.truths, truths), (c.truths, c.truths.counted)]
-        return np.stack([np.bincount(side.image, weights, c.images) for side, weights in columns], axis=1)
+        return np.stack([np.bincount(side.image, weights, side.images) for side, weights in columns], axis=1)
 
     def interval(self, threshold: float, seed: int = 0) -> list[float]:
         """The middle 95% of F over resamplings of the images, at a fixed threshold."""

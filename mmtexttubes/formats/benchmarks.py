@@ -15,13 +15,13 @@ from mmtexttubes.formats.sources import numbered_lines
 TOTALTEXT_START = re.compile(r"x\s*:\s*\[")
 _RECORD = re.compile(
     r"x\s*:\s*\[\[([^\[\]]*)\]\]\s*,\s*y\s*:\s*\[\[([^\[\]]*)\]\]\s*,"
-    r"\s*ornt\s*:\s*\[[^\[\]]*\]\s*,\s*transcriptions\s*:\s*\[(.*)\]"
+    r"\s*ornt\s*:\s*\[([^\[\]]*)\]\s*,\s*transcriptions\s*:\s*\[(.*)\]"
 )
 _ESCAPE = re.compile(r"""\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|([\\'"]))""")
 
 
 def read_totaltext(text: str, name: str, where: str) -> LabelSet:
-    """Records such as `x: [[1 9 9 1]], y: [[1 1 5 5]], ornt: [u'h'], transcriptions: [u'OPEN']`, maybe wrapped."""
+    """Records, maybe wrapped: `x: [[1 9 9 1]], y: [[1 1 5 5]], ornt: [u'h'], transcriptions: [u'OPEN']`"""
     records: list[tuple[int, list[str]]] = []
     for number, line in numbered_lines(text):
         if TOTALTEXT_START.match(line) or not records:
@@ -30,10 +30,10 @@ def read_totaltext(text: str, name: str, where: str) -> LabelSet:
     instances = []
     for number, parts in records:
         match = _RECORD.fullmatch(" ".join(parts))
-        if not match or "transcriptions:" in match[3]:
+        if not match or "transcriptions:" in match[4]:
             raise UserError(f"{where}:{number}: expected x: [[…]], y: [[…]], ornt: […], transcriptions: […]")
         xs, ys = (values.replace(",", " ").split() for values in match.group(1, 2))
-        instances.append(_word(xs, ys, _unquote(match[3].strip()), f"{where}:{number}"))
+        instances.append(_word(xs, ys, _unquote(match[4].strip()), match[3], f"{where}:{number}"))
     return LabelSet([ImageLabels(name, instances)])
 
 
@@ -48,11 +48,10 @@ def read_mat(data: bytes, name: str, where: str) -> LabelSet:
         table = variables.get("polygt", variables.get("gt"))
         if table is None or (table.size and table.shape[1] < 5):
             raise UserError(f"{where}: holds no table `polygt` or `gt`; use Total-Text's Polygon folder")
-        for number, (_, xs, _, ys, text, *_) in enumerate(table, 1):
-            word = text if isinstance(text, str) else ""
-            instances.append(
-                _word(np.ravel(xs).tolist(), np.ravel(ys).tolist(), word, f"{where}, row {number}")
-            )
+        for number, (_, xs, _, ys, text, *rest) in enumerate(table, 1):
+            word, direction = (value if isinstance(value, str) else "" for value in (text, *rest, "")[:2])
+            xs, ys = np.ravel(xs).tolist(), np.ravel(ys).tolist()
+            instances.append(_word(xs, ys, word, direction, f"{where}, row {number}"))
     return LabelSet([ImageLabels(name, instances)])
 
 
@@ -87,15 +86,17 @@ def read_ctw_xml(data: bytes, name: str, where: str) -> LabelSet:
     return LabelSet(images, edition="second")
 
 
-def _word(xs: list, ys: list, text: str, where: str) -> Instance:
+def _word(xs: list, ys: list, text: str, direction: str, where: str) -> Instance:
     if len(xs) != len(ys):
         raise UserError(f"{where}: {len(xs)} values of x but {len(ys)} of y")
-    return checked_instance(list(zip(xs, ys)), where, text, ignored=text == "#")
+    word = checked_instance(list(zip(xs, ys)), where, text, text == "#" or (not text and "#" in direction))
+    word.dont_care = "#" in direction
+    return word
 
 
 def _unquote(literal: str) -> str:
     """The content of Python 2's `u'…'`, by pattern and never by evaluation."""
     quoted = re.fullmatch(r"""u?(['"])(.*)\1""", literal)
     if not quoted:
-        return literal or "#"  # The authors' files have `[]` for a few unreadable words.
+        return literal
     return _ESCAPE.sub(lambda escape: escape[3] or chr(int(escape[1] or escape[2], 16)), quoted[2])

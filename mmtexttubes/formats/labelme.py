@@ -60,7 +60,7 @@ def read_labelme(document: dict[str, Any], entry: Entry) -> LabelSet:
 def write_labelme(
     path: str | Path, image_path: str | Path, width: int, height: int, instances: Iterable[Instance]
 ) -> None:
-    """Write labels that LabelMe opens for correction. Size and coordinates are those of the upright picture."""
+    """Write labels that LabelMe opens for correction. Size and coordinates are the upright picture's."""
     shapes = [
         {
             "label": UNREADABLE if instance.ignored else instance.text or _NO_TRANSCRIPTION,

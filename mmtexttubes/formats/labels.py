@@ -24,6 +24,7 @@ class Instance:
     ignored: bool = False
     score: float | None = None
     where: str = ""  # file and line, for messages
+    dont_care: bool = False  # Total-Text's orientation is `#`, which is what its DetEval script goes by
 
 
 @dataclass(slots=True)
@@ -91,6 +92,11 @@ def checked_image(
         raise TypeError(f"the image's path is {name!r:.40}")
     sides = [int(side) if side else None for side in (width, height)]
     return ImageLabels(name, instances, sides[0], sides[1], **fields)
+
+
+def check_count(instances: int, image: str) -> None:
+    if instances > MAX_INSTANCES_PER_IMAGE:
+        raise UserError(f"{image}: more than the limit of {MAX_INSTANCES_PER_IMAGE:,} instances in an image")
 
 
 def check_version(record: dict[str, Any], where: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from mmtexttubes.errors import UserError
-from mmtexttubes.formats.labels import ImageLabels, Instance, LabelSet, checked_instance
+from mmtexttubes.formats.labels import ImageLabels, Instance, LabelSet, check_count, checked_instance
 from mmtexttubes.formats.sources import numbered_lines
 
 # A number that could be a coordinate. One with a leading zero is not: it is part of `1,000`.
@@ -20,6 +20,7 @@ _FIELD = re.compile(_NUMBER)
 _LEADING = re.compile(rf"(?:{_NUMBER}(?:,|$))*")
 _GROUPED = re.compile(r"\D*\d{1,3}(,\d{3})+(\D[^,]*)?")
 _SCRIPT = re.compile(r"(Latin|Arabic|Chinese|Japanese|Korean|Bangla|Hindi|Symbols|Mixed|None|null),")
+_FRACTION = re.compile(r",\s*0?\.\d+$")
 _MARK = "####"  # CTW-1500's second edition puts it before each transcription.
 _QUAD = 8
 
@@ -42,7 +43,7 @@ class _Line:
 
 
 def read_lines(files: list[tuple[str, str, str]], detections: bool, offsets: bool | None) -> LabelSet:
-    """Read (name, where, text) files. `offsets` says if they are CTW-1500's first edition; None is unknown."""
+    """Read (name, where, text) files. `offsets` says if they are CTW-1500's first edition, if known."""
     parsed = [_scan(text, where) for _, where, text in files]
     lines = [line for file in parsed for line in file]
     if offsets is None and lines and all(line.numbers == line.fields == 32 for line in lines):
@@ -51,7 +52,8 @@ def read_lines(files: list[tuple[str, str, str]], detections: bool, offsets: boo
     if offsets:
         instances, edition = [_from_offsets(line) for line in lines], "first"
     elif detections and _scored(lines):
-        instances = [_detection(line, any_text) for any_text in [_any_worded(lines)] for line in lines]
+        has_text = _any_worded(lines)
+        instances = [_detection(line, has_text) for line in lines]
     else:
         instances = _labels(lines, has_text=_any_worded(lines) if detections else _has_text(lines))
         if lines and all(line.numbers == 28 and _MARK in line.text for line in lines):
@@ -63,6 +65,7 @@ def read_lines(files: list[tuple[str, str, str]], detections: bool, offsets: boo
 
 def _scan(text: str, where: str) -> list[_Line]:
     rows = [(number, row) for number, row in numbered_lines(text) if row.strip(", \t")]
+    check_count(len(rows), where)
     if len({row.count(",") for _, row in rows}) == 1 and any(row.endswith(",,") for _, row in rows):
         rows = [(number, row.rstrip(",")) for number, row in rows]  # A spreadsheet pads its shorter rows.
     lines = []
@@ -84,9 +87,8 @@ def _check_intact(line: _Line, rest: str) -> None:
         raise UserError(f"{line.where}: expected x1,y1,x2,y2,… with commas between, not {line.text[:40]!r}")
     stranded = sum(bool(_FIELD.fullmatch(field)) for field in others)
     suspect = stranded >= (1 if line.numbers < _QUAD else 4) and not _GROUPED.fullmatch(rest)
-    if (suspect and not first.lstrip().startswith(_MARK)) or (
-        line.numbers < _QUAD and line.numbers % 2 and rest
-    ):
+    unpaired = line.numbers < _QUAD and line.numbers % 2 and rest and not re.fullmatch(r"0\d*", rest)
+    if unpaired or (suspect and not first.lstrip().startswith(_MARK)):
         raise UserError(f"{line.where}: field {line.numbers + 1} should be a coordinate, not {first[:20]!r}")
 
 
@@ -115,11 +117,10 @@ def _any_worded(lines: list[_Line]) -> bool:
 
 def _scored(lines: list[_Line]) -> bool:
     """Whether detection lines have a score after their coordinates. All must agree."""
-    for line in lines:
-        if line.worded and (line.split(line.numbers)[1] or "").lower() in ("nan", "inf", "-inf"):
-            if line.numbers % 2 == 0 and any(other.numbers % 2 for other in lines):
-                raise UserError(f"{line.where}: the score is not a finite number")
-            break
+    spoilt = [line for line in lines if line.worded and not line.numbers % 2 and line.split(line.numbers)[1]]
+    plain = sum(line.numbers % 2 for line in lines if not line.worded and _FRACTION.search(line.text))
+    if 0 < len(spoilt) <= plain:
+        raise UserError(f"{spoilt[0].where}: the score is not a finite number")
     telling = lines
     if _any_worded(lines):  # Then a line's last numbers may be its transcription.
         telling = [line for line in lines if line.worded and not _ends_in_digits(line)]
@@ -189,7 +190,7 @@ def _coordinate_count(line: _Line, usual: set[int]) -> int:
 
 
 def _sound(line: _Line, count: int) -> bool:
-    """Whether the first `count` numbers make an outline that its last vertex neither crosses nor leaps from."""
+    """Whether the first `count` numbers make a simple outline whose last vertex is near the others."""
     points = checked_instance(line.split(count)[0], line.where).polygon
     low, high = points[:-1].min(0), points[:-1].max(0)
     leap = np.maximum(low - points[-1], points[-1] - high).max()

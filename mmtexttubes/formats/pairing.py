@@ -8,6 +8,7 @@ from mmtexttubes.errors import UserError
 from mmtexttubes.formats.images import IMAGE_SUFFIXES
 
 LABEL_SUFFIXES = (".txt", ".csv", ".json", ".jsonl", ".xml", ".mat")
+SPLITS = ("train", "val", "test")
 _SPLIT_WORDS = {
     "train": "train",
     "training": "train",

@@ -1,5 +1,6 @@
 """Find the picture that belongs to each image's labels, and the way up that the labels assume."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from mmtexttubes.errors import UserError
 from mmtexttubes.formats.cleaning import keep_visible
 from mmtexttubes.formats.images import IMAGE_SUFFIXES, JPEG, decode_image, open_image, orientation
 from mmtexttubes.formats.labels import ImageLabels, LabelSet, Note
-from mmtexttubes.formats.pairing import pair_names, split_of
+from mmtexttubes.formats.pairing import SPLITS, pair_names, split_of
 from mmtexttubes.formats.sources import Entry, is_single_file, list_entries
 
 UNLABELLED, UNUSABLE = "image without labels", "image left out"
@@ -25,20 +26,20 @@ def find_pictures(labels: LabelSet, source: str | Path) -> tuple[list[Entry | No
     entries = [entry for entry in list_entries(source) if entry.suffix in IMAGE_SUFFIXES]
     entry_splits = [split_of(entry.name.rpartition("/")[0]) for entry in entries]
     found: list[Entry | None] = [None] * len(labels.images)
-    # Splits often reuse names, so each first looks in its own folders; then the rest look everywhere else.
-    paired_by_folder = set()
-    for split in ("train", "val", "test", None):
+
+    def pair(label_splits: Container[str | None], folder_splits: Container[str | None]) -> bool:
         taken = set(map(id, found))
-        free = [e for e, its in zip(entries, entry_splits) if id(e) not in taken and split in (its, None)]
-        wanting = [
-            index
-            for index, image in enumerate(labels.images)
-            if not found[index] and split in (image.split, None) and image.split not in paired_by_folder
-        ]
+        free = [e for e, its in zip(entries, entry_splits) if its in folder_splits and id(e) not in taken]
+        wanting = [i for i, image in enumerate(labels.images) if image.split in label_splits and not found[i]]
         pairs = pair_names([labels.images[index].name for index in wanting], [entry.name for entry in free])
         for ours, theirs in pairs.items():
             found[wanting[ours]] = free[theirs]
-            paired_by_folder.add(split)
+        return bool(pairs)
+
+    # Splits often reuse names, so one that has a folder of its own never takes from another's.
+    housed = [split for split in SPLITS if pair([split], [split])]
+    pair({*SPLITS, None} - {*housed}, {*SPLITS, None})
+    pair(housed, [None])
     taken = set(map(id, found))
     relevant = {its for entry, its in zip(entries, entry_splits) if id(entry) in taken} | {None}
     notes = [

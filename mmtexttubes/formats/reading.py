@@ -11,16 +11,17 @@ from mmtexttubes.errors import UserError
 from mmtexttubes.formats import FORMATS
 from mmtexttubes.formats.benchmarks import TOTALTEXT_START, read_ctw_xml, read_mat, read_totaltext
 from mmtexttubes.formats.labelme import read_labelme
-from mmtexttubes.formats.labels import MAX_INSTANCES, MAX_INSTANCES_PER_IMAGE, ImageLabels, LabelSet, Note
+from mmtexttubes.formats.labels import MAX_INSTANCES, ImageLabels, LabelSet, Note, check_count
 from mmtexttubes.formats.lines import read_lines
 from mmtexttubes.formats.mmocr import read_mmocr
 from mmtexttubes.formats.pairing import LABEL_SUFFIXES, base_name, split_of
 from mmtexttubes.formats.records import parse_json, read_coco, read_detect, read_paddle
-from mmtexttubes.formats.sources import Entry, is_single_file, list_entries
+from mmtexttubes.formats.sources import Entry, is_single_file, list_entries, numbered_lines
 
 _JSON_KEYS = {"mmocr": "data_list", "coco": "annotations", "labelme": "shapes"}
 _LINES = ("lines", "ctw-offsets")
 _OF_MANY_IMAGES = ("mmocr", "coco", "paddle", "detect")
+_ONCE_AN_INSTANCE = ('"polygon"', '"points"', '"image_id"', "transcriptions:")
 _BY_SUFFIX = {".mat": "totaltext-mat", ".xml": "ctw-xml"}
 
 
@@ -31,47 +32,58 @@ def read_labels(source: str | Path, format: str | None = None, detections: bool 
     """
     if format not in (*FORMATS, None):
         raise UserError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-    alone = is_single_file(source)
-    entries = [entry for entry in list_entries(source) if alone or entry.suffix in LABEL_SUFFIXES]
     labels = LabelSet()
     examples: dict[str, str] = {}  # a file of each format
     editions, plain, empty, count = set(), [], [], 0
-    for entry in tqdm(entries, desc="reading labels", unit="file", delay=2, disable=None):
-        with _blaming(entry):
-            text = "" if entry.suffix in _BY_SUFFIX else entry.text()
-            kind, document = _recognise(entry, text, alone)
-            kind = format if kind == "lines" and format in _LINES else kind
-            if kind == "empty":
-                empty.append(entry)
-            elif kind is None or kind != (format or kind):
-                if alone:
-                    raise UserError(f"{entry.where}: not {format or 'a known format of'} labels (see --help)")
-                labels.notes.append(Note(f"skipped, as not a {format or 'known'} label file", entry.where))
-            else:
-                examples.setdefault(kind, entry.where)
-                if kind in _LINES:
-                    plain.append((entry.name, entry.where, text))
-                    count += len(re.findall("[^\r\n]+", text)) if text.count("\n") < MAX_INSTANCES else 10**9
-                else:
-                    part = _read(kind, entry, text, document)
-                    _add(labels, part, entry.name if kind in _OF_MANY_IMAGES else None, entry.name)
-                    editions.add(part.edition)
-                    count += len(part.instances)
-        if count > MAX_INSTANCES:
-            raise UserError(f"{source}: more than the limit of {MAX_INSTANCES:,} instances")
+    for kind, entry, text, document in _label_files(source, format, labels.notes):
+        if kind == "empty":
+            empty.append(ImageLabels(entry.name))
+            continue
+        examples.setdefault(kind, entry.where)
+        if kind in _LINES:  # These are read together, once all are in.
+            plain.append((entry.name, entry.where, text))
+            count += len(numbered_lines(text))
+        else:
+            with _blaming(entry):
+                part = _read(kind, entry, text, document)
+            _add(labels, part, entry.name, listing=kind in _OF_MANY_IMAGES)
+            editions.add(part.edition)
+            count += len(part.instances)
+        _check_total(count, source)
     _check_one_format(examples, detections)
     if plain:
         part = read_lines(plain, detections, None if format is None else format == "ctw-offsets")
         editions.add(part.edition)
         _add(labels, part)
     if not examples.keys() & _OF_MANY_IMAGES:
-        _add(labels, LabelSet([ImageLabels(entry.name) for entry in empty]))
+        _add(labels, LabelSet(empty))
     if not labels.images:
         raise UserError(f"{source}: found no labels" + (f" in the format {format}" if format else ""))
     labels.format = next(iter(examples), format or "lines")
     labels.edition = editions.pop() if len(editions) == 1 else None
     _check_images(labels)
     return labels
+
+
+def _label_files(
+    source: str | Path, format: str | None, notes: list[Note]
+) -> Iterator[tuple[str, Entry, str, dict]]:
+    """Yield each file's format, entry, text and parsed JSON, and note the files that are skipped."""
+    alone = is_single_file(source)
+    entries = [entry for entry in list_entries(source) if alone or entry.suffix in LABEL_SUFFIXES]
+    for entry in tqdm(entries, desc="reading labels", unit="file", delay=2, disable=None):
+        text = "" if entry.suffix in _BY_SUFFIX else entry.text()
+        _check_total(max(map(text.count, _ONCE_AN_INSTANCE)), source)  # before the slow work of parsing
+        with _blaming(entry):
+            kind, document = _recognise(entry, text, alone)
+        if kind == "lines" and format in _LINES:
+            kind = format
+        if kind and (kind == "empty" or format in (kind, None)):
+            yield kind, entry, text, document
+        elif alone:
+            raise UserError(f"{entry.where}: not {format or 'a known format of'} labels (see --help)")
+        else:
+            notes.append(Note(f"skipped, as not a {format or 'known'} label file", entry.where))
 
 
 def _recognise(entry: Entry, text: str, alone: bool) -> tuple[str | None, dict]:
@@ -113,15 +125,20 @@ def _read(kind: str, entry: Entry, text: str, document: dict) -> LabelSet:
     return readers[kind]()
 
 
-def _add(labels: LabelSet, part: LabelSet, listing: str | None = None, file: str | None = None) -> None:
-    """Add a file's images. The name of a `listing` of many images tells their split; else only folders do."""
+def _add(labels: LabelSet, part: LabelSet, file: str = "", listing: bool = False) -> None:
+    """Add a file's images. The name of a listing of many images tells their split; else only folders do."""
     for image in part.images:
         folder = (file or image.name).rpartition("/")[0]
-        image.split = split_of(listing or folder)
+        image.split = split_of(file if listing else folder)
         if listing and folder:
             image.name = f"{folder}/{image.name}"
     labels.images += part.images
     labels.notes += part.notes
+
+
+def _check_total(instances: int, source: str | Path) -> None:
+    if instances > MAX_INSTANCES:
+        raise UserError(f"{source}: more than the limit of {MAX_INSTANCES:,} instances")
 
 
 def _check_one_format(examples: dict[str, str], detections: bool) -> None:
@@ -134,8 +151,7 @@ def _check_one_format(examples: dict[str, str], detections: bool) -> None:
 def _check_images(labels: LabelSet) -> None:
     seen = set()
     for image in labels.images:
-        if len(image.instances) > MAX_INSTANCES_PER_IMAGE:
-            raise UserError(f"{image.name}: more than the limit of {MAX_INSTANCES_PER_IMAGE:,} instances")
+        check_count(len(image.instances), image.name)
         if (image.name, image.split) in seen:
             raise UserError(f"{image.name}: the image is listed twice")
         seen.add((image.name, image.split))

@@ -1,4 +1,4 @@
-"""The files in a file, folder or zip. Zips are read in place, and nothing is ever written by an entry's name."""
+"""The files in a file, folder or zip. Zips are read in place, never unpacked."""
 
 import os
 import zipfile
