@@ -27,7 +27,7 @@ from mmtexttubes.formats.images import write_image
 from mmtexttubes.formats.labels import ImageLabels, Instance
 from mmtexttubes.formats.mmocr import write_mmocr
 
-MIN_SIZE, MAX_SIZE = 96, 4096
+MIN_SIZE, MAX_SIZE = 96, 2048
 MAX_SCENES = 1_000_000
 MAX_UNDRAWN_SHARE = 0.05  # Of the user's words; beyond it, the fonts are the wrong ones.
 BATCH = 256  # Scenes that are queued for the workers at a time.
@@ -147,7 +147,12 @@ def _counted(images: Iterator[ImageLabels], tally: dict[str, int], progress: tqd
 def _savers(generator: SceneGenerator, workers: int) -> Iterator[Callable[..., Iterator[ImageLabels]]]:
     """Yield a function that saves the scenes of a split, in this process or in several."""
     if workers <= 1:
-        yield lambda root, split, count: map(partial(generator.save, root, split), range(count))
+        threads = cv2.getNumThreads()
+        cv2.setNumThreads(1)  # On patches this small, more threads only spin.
+        try:
+            yield lambda root, split, count: map(partial(generator.save, root, split), range(count))
+        finally:
+            cv2.setNumThreads(threads)
         return
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker, (generator,))
 

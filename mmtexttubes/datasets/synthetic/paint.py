@@ -3,6 +3,7 @@
 import colorsys
 import math
 import random
+from functools import cache
 
 import cv2
 import numpy as np
@@ -58,9 +59,14 @@ def add_grain(rng: random.Random, image: np.ndarray, amplitude: float) -> None:
 
 def ellipse(width: float, height: float, corners: int = 48, power: float = 1.0) -> np.ndarray:
     """Points round the origin with these half-axes. A power near 0 squares the shape; 2 makes a diamond."""
+    return _unit_ellipse(corners, power) * (width, height)
+
+
+@cache
+def _unit_ellipse(corners: int, power: float) -> np.ndarray:
     turns = np.arange(corners) * math.tau / corners
     unit = np.column_stack([np.sin(turns), -np.cos(turns)]).round(9)
-    return np.sign(unit) * np.abs(unit) ** power * (width, height)
+    return np.sign(unit) * np.abs(unit) ** power
 
 
 def star(radius: float, tips: int = 5, waist: float = 0.38) -> np.ndarray:
@@ -98,6 +104,9 @@ def silhouette(points: np.ndarray, window: Window) -> np.ndarray:
 def blend(patch: np.ndarray, mask: np.ndarray, paint: np.ndarray | Colour, opacity: float = 1.0) -> None:
     """Lay a colour, or a picture stretched to fit, on the patch through an 8-bit mask."""
     source: np.ndarray = np.asarray(paint, np.uint8)
-    source = cv2.resize(source if source.ndim == 3 else source[None, None], mask.shape[::-1])
+    if source.ndim == 3:
+        source = cv2.resize(source, mask.shape[::-1])
+    else:
+        source = np.tile(source, mask.size).reshape(patch.shape)
     alpha = mask * np.float32(opacity / 255)
     patch[:] = cv2.blendLinear(source, patch, alpha, 1 - alpha)
