@@ -73,6 +73,9 @@ def write_labels(folder, format):
         items = [dict(image_id=1, segmentation=[p.ravel().tolist()], text=text) for p, text in WORDS]
         images = [dict(id=1, file_name="img7.jpg", **size)]
         return write(folder / "labels.json", dict(images=images, annotations=items))
+    if format == "mmocr-results":
+        record = dict(det_polygons=[p.ravel().tolist() for p, _ in WORDS], rec_texts=[t for _, t in WORDS])
+        return write(folder / "img7.json", record | dict(det_scores=[0.9, 0.8, 0.7]))
     items = [dict(polygon=p.ravel().tolist(), text=text) for p, text in WORDS]
     if format == "mmocr":
         return write(

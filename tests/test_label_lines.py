@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pytest
 from label_files import ARC, BAR, box, joined, write
@@ -48,6 +50,7 @@ def test_lines_without_any_text_are_all_coordinates(tmp_path):
         f"  {QUAD.replace(',', ', ')}, ### \n \n{HEXAGON},a\n",
         f"{QUAD.replace(',', '.00,')},###\n{HEXAGON},a\n",
         f"{QUAD},###,,,,\n,,,,,,,,,,,,\n{HEXAGON},a\n",
+        f"{QUAD},###,\n{HEXAGON},a,\n",
         f"{QUAD},Latin,###\n{HEXAGON},Latin,a\n",
         f"{QUAD},#######\n{HEXAGON},####a\n",
     ],
@@ -66,6 +69,14 @@ def test_variations_read_as_the_clean_file(tmp_path, text):
 def test_a_damaged_line_is_named(tmp_path, line):
     with pytest.raises(UserError, match=r"1\.txt:2"):
         read(tmp_path, f"{QUAD},fine\n{line}\n")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL])
+def test_a_csv_file_follows_the_rules_of_csv(tmp_path, quoting):
+    with open(tmp_path / "1.csv", "w", newline="", encoding="utf-8") as file:
+        csv.writer(file, quoting=quoting).writerows([*BAR.ravel().tolist(), text] for text in TEXTS)
+    found = read_labels(tmp_path).instances
+    assert [i.text for i in found] == TEXTS and all(np.array_equal(i.polygon, BAR) for i in found)
 
 
 def test_thirty_two_numbers_need_a_format(tmp_path):

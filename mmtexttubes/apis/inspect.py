@@ -43,7 +43,7 @@ def inspect(
     measures = _measure(instances)
     bends, variations, ious = measures[:, legible]
     ranked = np.flatnonzero(legible)[np.argsort(ious, kind="stable")[: max(worst, 0)]]
-    figures = {
+    figures: dict[str, Any] = {
         "format": found.format,
         "label_edition": found.edition,
         "images": len(found.images),

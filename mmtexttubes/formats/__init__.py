@@ -7,6 +7,7 @@ FORMATS = (
     "totaltext",
     "totaltext-mat",
     "mmocr",
+    "mmocr-results",
     "coco",
     "labelme",
     "paddle",

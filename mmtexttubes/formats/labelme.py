@@ -28,12 +28,12 @@ def read_labelme(document: dict[str, Any], entry: Entry) -> LabelSet:
     for number, shape in enumerate(document["shapes"], 1):
         where = f"{entry.where}, shape {number}"
         kind, label, flags = (
-            shape.get("shape_type") or "polygon",
+            str(shape.get("shape_type") or "polygon").strip().lower(),
             shape.get("label"),
             shape.get("flags") or {},
         )
         if kind not in ("polygon", "rectangle", "rotation", "quadrilateral", "oriented_rectangle"):
-            notes.append(Note(f"left out, as a {kind!s:.20} is not a polygon or rectangle", where))
+            notes.append(Note(f"left out, as a {kind:.20} is not a polygon or rectangle", where))
             continue
         text = label if transcribed or label == UNREADABLE else None
         if label == _NO_TRANSCRIPTION:
@@ -61,7 +61,7 @@ def write_labelme(
     path: str | Path, image_path: str | Path, width: int, height: int, instances: Iterable[Instance]
 ) -> None:
     """Write labels that LabelMe opens for correction. Size and coordinates are the upright picture's."""
-    shapes = [
+    shapes: list[dict[str, Any]] = [
         {
             "label": UNREADABLE if instance.ignored else instance.text or _NO_TRANSCRIPTION,
             "points": np.asarray(instance.polygon, dtype=np.float64).reshape(-1, 2).round(2).tolist(),
@@ -71,7 +71,7 @@ def write_labelme(
         }
         for instance in instances
     ]
-    document = {
+    document: dict[str, Any] = {
         "version": "5.0.1",
         "flags": {},
         "shapes": shapes,

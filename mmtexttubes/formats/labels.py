@@ -81,7 +81,9 @@ def checked_instance(
     if ignored not in (True, False, None):
         raise UserError(f"{where}: the ignore flag must be true or false, not {ignored!r:.40}")
     text = None if text is None else str(text)
-    return Instance(points.reshape(-1, 2), text, bool(ignored) or text == UNREADABLE, score, where)
+    return Instance(
+        points.reshape(-1, 2), text, bool(ignored) or (text or "").strip(' ",') == UNREADABLE, score, where
+    )
 
 
 def checked_image(
@@ -100,8 +102,8 @@ def check_count(instances: int, image: str) -> None:
 
 
 def check_version(record: dict[str, Any], where: str) -> None:
-    if record.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise UserError(f"{where}: format version {record['format_version']!r:.20} needs a newer mmtexttubes")
+    if (version := record.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise UserError(f"{where}: unknown format version {version!r:.20}; it may need a newer mmtexttubes")
 
 
 def summarise(notes: list[Note], examples: int | None = None) -> list[str]:

@@ -4,6 +4,7 @@ Nothing marks where coordinates end and a transcription such as `1,500` begins, 
 of the whole set, and of its own outline.
 """
 
+import csv
 import re
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ _SCRIPT = re.compile(r"(Latin|Arabic|Chinese|Japanese|Korean|Bangla|Hindi|Symbol
 _FRACTION = re.compile(r",\s*0?\.\d+$")
 _MARK = "####"  # CTW-1500's second edition puts it before each transcription.
 _QUAD = 8
+MAX_LINE = 1_000_000
 
 
 @dataclass(slots=True)
@@ -64,20 +66,43 @@ def read_lines(files: list[tuple[str, str, str]], detections: bool, offsets: boo
 
 
 def _scan(text: str, where: str) -> list[_Line]:
-    rows = [(number, row) for number, row in numbered_lines(text) if row.strip(", \t")]
-    check_count(len(rows), where)
-    if len({row.count(",") for _, row in rows}) == 1 and any(row.endswith(",,") for _, row in rows):
-        rows = [(number, row.rstrip(",")) for number, row in rows]  # A spreadsheet pads its shorter rows.
+    rows = _rows(text, where)
     lines = []
     for number, row in rows:
-        if len(row) > 1_000_000:
-            raise UserError(f"{where}:{number}: the line is longer than the limit of 1,000,000 characters")
         leading = _LEADING.match(row)[0]  # type: ignore[index]
         numbers = leading.count(",") + (bool(leading) and not leading.endswith(","))
         line = _Line(row, numbers, row.count(",") + 1, f"{where}:{number}")
         _check_intact(line, row[len(leading) :])
         lines.append(line)
     return lines
+
+
+def _rows(text: str, where: str) -> list[tuple[int, str]]:
+    """The numbered lines, without what spreadsheets and CSV writers add."""
+    rows = [(number, row) for number, row in numbered_lines(text) if row.strip(", \t")]
+    check_count(len(rows), where)
+    for number, row in rows:
+        if len(row) > MAX_LINE:
+            raise UserError(f"{where}:{number}: longer than the limit of {MAX_LINE:,} characters")
+    padded = len({row.count(",") for _, row in rows}) == 1 and any(row.endswith(",,") for _, row in rows)
+    if padded or (all(row.endswith(",") for _, row in rows) and any(row.endswith("#,") for _, row in rows)):
+        rows = [(number, row.rstrip(",")) for number, row in rows]
+    if where.lower().endswith(".csv"):
+        rows = [(number, _from_csv(row, f"{where}:{number}")) for number, row in rows]
+    return rows
+
+
+def _from_csv(row: str, where: str) -> str:
+    """In CSV, quotes are syntax, and they show where a transcription with a comma begins."""
+    try:
+        *cells, last = next(csv.reader([row], skipinitialspace=True))
+    except csv.Error as error:
+        raise UserError(f"{where}: {error}") from error
+    if not last and cells and not _FIELD.fullmatch(cells[-1]):
+        last = cells.pop()
+    if any("," in cell for cell in cells):
+        raise UserError(f"{where}: a coordinate has a comma inside it")
+    return ",".join([*cells, _MARK + last if "," in last else last])
 
 
 def _check_intact(line: _Line, rest: str) -> None:

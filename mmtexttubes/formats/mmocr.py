@@ -51,6 +51,21 @@ def read_mmocr(document: dict[str, Any], where: str) -> LabelSet:
     return LabelSet(images, edition=edition)
 
 
+def read_mmocr_results(document: dict[str, Any], name: str, where: str) -> LabelSet:
+    """What `TextDetInferencer` or `MMOCRInferencer` saves for one image."""
+    polygons = document["det_polygons" if "det_polygons" in document else "polygons"]
+    absent = [None] * len(polygons)
+    scores, texts = (
+        document.get("det_scores", document.get("scores", absent)),
+        document.get("rec_texts", absent),
+    )
+    instances = [
+        checked_instance(polygon, f"{where}, instance {number}", text, score=score)
+        for number, (polygon, score, text) in enumerate(zip(polygons, scores, texts, strict=True), 1)
+    ]
+    return LabelSet([ImageLabels(name, instances)])
+
+
 def write_mmocr(
     path: str | Path, images: Iterable[ImageLabels], metainfo: Mapping[str, Any] | None = None
 ) -> None:

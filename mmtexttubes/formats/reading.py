@@ -13,12 +13,18 @@ from mmtexttubes.formats.benchmarks import TOTALTEXT_START, read_ctw_xml, read_m
 from mmtexttubes.formats.labelme import read_labelme
 from mmtexttubes.formats.labels import MAX_INSTANCES, ImageLabels, LabelSet, Note, check_count
 from mmtexttubes.formats.lines import read_lines
-from mmtexttubes.formats.mmocr import read_mmocr
+from mmtexttubes.formats.mmocr import read_mmocr, read_mmocr_results
 from mmtexttubes.formats.pairing import LABEL_SUFFIXES, base_name, split_of
 from mmtexttubes.formats.records import parse_json, read_coco, read_detect, read_paddle
 from mmtexttubes.formats.sources import Entry, is_single_file, list_entries, numbered_lines
 
-_JSON_KEYS = {"mmocr": "data_list", "coco": "annotations", "labelme": "shapes"}
+_JSON_KEYS = {
+    "data_list": "mmocr",
+    "annotations": "coco",
+    "shapes": "labelme",
+    "polygons": "mmocr-results",
+    "det_polygons": "mmocr-results",
+}
 _LINES = ("lines", "ctw-offsets")
 _OF_MANY_IMAGES = ("mmocr", "coco", "paddle", "detect")
 _ONCE_AN_INSTANCE = ('"polygon"', '"points"', '"image_id"', "transcriptions:")
@@ -55,7 +61,7 @@ def read_labels(source: str | Path, format: str | None = None, detections: bool 
         part = read_lines(plain, detections, None if format is None else format == "ctw-offsets")
         editions.add(part.edition)
         _add(labels, part)
-    if not examples.keys() & _OF_MANY_IMAGES:
+    if examples.keys() <= {*_LINES, "totaltext"}:  # There, an empty file is an image without text.
         _add(labels, LabelSet(empty))
     if not labels.images:
         raise UserError(f"{source}: found no labels" + (f" in the format {format}" if format else ""))
@@ -99,7 +105,7 @@ def _recognise(entry: Entry, text: str, alone: bool) -> tuple[str | None, dict]:
     if start.startswith(("{", "[")) or entry.suffix in (".json", ".jsonl"):
         document = parse_json(text, entry.where)
         keys = document if isinstance(document, dict) else {}
-        return next((kind for kind, key in _JSON_KEYS.items() if key in keys), None), keys
+        return next((kind for key, kind in _JSON_KEYS.items() if key in keys), None), keys
     if re.match(r"[^\t]+\t\s*\[", first):
         return "paddle", {}
     if re.search(rf"(?m)^[ \t]*{TOTALTEXT_START.pattern}", start):
@@ -117,6 +123,7 @@ def _read(kind: str, entry: Entry, text: str, document: dict) -> LabelSet:
         "totaltext-mat": lambda: read_mat(entry.read(), name, where),
         "ctw-xml": lambda: read_ctw_xml(entry.read(), name, where),
         "mmocr": lambda: read_mmocr(document, where),
+        "mmocr-results": lambda: read_mmocr_results(document, name, where),
         "coco": lambda: read_coco(document, where),
         "labelme": lambda: read_labelme(document, entry),
         "paddle": lambda: read_paddle(text, where),

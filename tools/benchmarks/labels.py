@@ -50,9 +50,7 @@ def main():
                 if status:
                     sys.exit(f"{command[0]} failed")
                 seconds = usage.ru_utime + usage.ru_stime
-                print(
-                    f"{instances:>8,} instances  {command[0]:<9}{seconds:6.1f} CPU s {usage.ru_maxrss >> 10:5} MiB"
-                )
+                print(f"{instances:>8,} {command[0]:<9}{seconds:6.1f} CPU s {usage.ru_maxrss >> 10:5} MiB")
 
 
 if __name__ == "__main__":
