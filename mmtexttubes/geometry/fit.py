@@ -14,6 +14,8 @@ MAX_VERTICES = 64  # denser outlines are simplified to this many
 MAX_END_EDGES = 10
 END_CANDIDATES = 8
 RUNGS = 7
+TIP_COST = 1.3  # a single vertex as an end, against a slant in radians: only a true point is one
+END_REACH = 6  # how far along the axis an end has a say, in widths
 CHUNK = 512
 
 
@@ -88,10 +90,10 @@ def _end_costs(outline: Outline) -> np.ndarray:
     total = turned[:, last] - turned[:, first] + outline.turns[:, first]
     chord = outline.vertices[:, last] - outline.vertices[:, first]
     entry = np.angle(chord * outline.headings[:, first - 1].conj())
-    slant = np.where(last > first, abs(entry - total / 2), 0.35)
+    slant = np.where(last > first, abs(entry - total / 2), TIP_COST if outline.size > 3 else 0.7)
     detour = (outline.positions[:, last] - outline.positions[:, first] + 1e-9) / (abs(chord) + 1e-9) - 1
     too_wide = np.log(np.maximum(abs(chord) / 2.5, 1))
-    return 0.6 * (total - np.pi) ** 2 + slant**2 + 1.5 * detour + 0.5 * too_wide
+    return 0.6 * (total - np.pi) ** 2 + slant**2 + 0.8 * detour + 0.5 * too_wide
 
 
 def _choose_ends(outline: Outline) -> tuple[np.ndarray, ...]:
@@ -121,12 +123,13 @@ def _follow_sides(
     again = a + outline.size
     axis = (outline.walk(b, c, points) + outline.walk(again, d, points))[:, 0] / 2
     sides = [_side(outline, b, c), _side(outline, d, again)]
-    ramp = np.linspace(0, 1, points)
+    span = abs(np.diff(axis)).sum(1, keepdims=True)
+    near = (1 - np.linspace(0, 1, points) * np.maximum(span / END_REACH, 1)).clip(min=0)
     for _ in range(2 if outline.size > 4 else 0):
         normals = 1j * _tangents(axis)
         shift = (_clearance(axis, sides[1]) - _clearance(axis, sides[0])) / 2
-        # The ends stay where they are, and the rest gives way evenly, so that no hook forms.
-        shift -= shift[:, :1] * (1 - ramp) + shift[:, -1:] * ramp
+        # The ends stay where they are, and what is near gives way evenly, so that no hook forms.
+        shift -= shift[:, :1] * near + shift[:, -1:] * near[:, ::-1]
         axis = _evenly(axis + normals * shift)
     # A rounded or pointed end lies beyond the line between its corners.
     tips = [outline.walk(*end, 3)[:, 0, 1] for end in ((a, b), (c, d))]

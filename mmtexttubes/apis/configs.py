@@ -1,0 +1,101 @@
+"""Finding configs and adapting them to a run."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from mmtexttubes.errors import UserError
+
+_PACKAGE = Path(__file__).parents[1]
+CONFIGS = _PACKAGE / ".mim/configs" if (_PACKAGE / ".mim/configs").is_dir() else _PACKAGE.parent / "configs"
+SPLITS = ("train", "val", "test")
+
+
+def find_config(name: str | Path) -> Path:
+    """A config file, or one of the package's own by name."""
+    if Path(name).is_file():
+        return Path(name)
+    shipped = {path.stem: path for path in sorted(CONFIGS.rglob("*.py")) if "_base_" not in path.parts}
+    stem = Path(name).name.removesuffix(".py")
+    if stem not in shipped or Path(name).parts[:-1][:1] not in ((), ("configs",)):
+        main = ", ".join(key for key, path in shipped.items() if path.parent == CONFIGS)
+        raise UserError(f"there is no config {name}; give a file, or a name such as {main}")
+    return shipped[stem]
+
+
+def load_config(
+    name: str | Path,
+    data_root: str | Path | None = None,
+    work_dir: str | Path | None = None,
+    options: dict[str, Any] | None = None,
+) -> Config:
+    """Read a config. Where the data has a validation split, that is what validates; `options` come last."""
+    import mmtexttubes.register  # noqa: F401
+
+    path = find_config(name)
+    try:
+        cfg = Config.fromfile(path)
+    except (SyntaxError, NameError, KeyError) as error:
+        raise UserError(f"the config {path} is faulty: {error}") from error
+    cfg.work_dir = str(work_dir or cfg.get("work_dir") or Path("work_dirs", path.stem))
+    for split in SPLITS:
+        for dataset in datasets_of(cfg, split):
+            dataset.data_root = str(data_root or dataset.get("data_root") or "")
+            if split == "val" and Path(dataset.data_root, "textdet_val.json").is_file():
+                dataset.ann_file = "textdet_val.json"
+    cfg.merge_from_dict(options or {})
+    return cfg
+
+
+def datasets_of(cfg: Config, split: str) -> Iterator[Any]:
+    """The configs of a split's datasets, inside whatever wraps them."""
+    pending = [cfg.get(f"{split}_dataloader")]
+    while pending:
+        if (node := pending.pop()) and "ann_file" in node:
+            yield node
+        elif node:
+            pending += [node.get("dataset"), *node.get("datasets", ())]
+
+
+def skip_pretraining(node: Any) -> None:
+    """Drop ImageNet weights from a model's config: a checkpoint is about to replace them."""
+    if isinstance(node, dict):
+        if isinstance(node.get("init_cfg"), dict) and node["init_cfg"].get("type") == "Pretrained":
+            node["init_cfg"] = None
+        for child in node.values():
+            skip_pretraining(child)
+
+
+def fit_machine(cfg: Config, launcher: str) -> None:
+    """Set up the launcher, and ask for no more loader processes than there are cores to spare."""
+    import torch
+    from mmengine.dist import init_dist, is_distributed
+
+    cfg.launcher, gpu = launcher, torch.cuda.is_available()
+    if launcher == "pytorch" and "RANK" not in os.environ:
+        raise UserError("--launcher pytorch needs torchrun or tools/dist_train.sh to start the processes")
+    if launcher != "none" and not gpu:
+        cfg.model_wrapper_cfg = dict(
+            type="MMDistributedDataParallel",
+            device_ids=None,
+            broadcast_buffers=False,
+            find_unused_parameters=cfg.get("find_unused_parameters", False),
+        )
+        if launcher == "slurm":  # MMEngine's launchers each select a GPU
+            os.environ.update({key: os.environ[f"SLURM_{name}"] for key, name in _SLURM.items()})
+        if not is_distributed():
+            torch.distributed.init_process_group("gloo")
+    elif launcher != "none" and not is_distributed():
+        init_dist(launcher, **cfg.env_cfg.get("dist_cfg", {}))
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores //= int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    for loader in filter(None, (cfg.get(f"{split}_dataloader") for split in SPLITS)):
+        loader.num_workers = min(loader.get("num_workers", 0), max(1, cores - 2) if gpu else cores // 4)
+        loader.persistent_workers = loader.get("persistent_workers", False) and loader.num_workers > 0
+        loader.pin_memory = loader.get("pin_memory", False) and gpu
+
+
+_SLURM = {"RANK": "PROCID", "WORLD_SIZE": "NTASKS", "LOCAL_RANK": "LOCALID"}

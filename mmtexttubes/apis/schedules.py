@@ -1,0 +1,53 @@
+"""Making a config's schedule longer or shorter, with its shape kept."""
+
+
+from mmengine.config import Config
+
+from mmtexttubes.apis.configs import datasets_of
+from mmtexttubes.errors import UserError
+
+NEVER = 10**9
+
+
+def _check(cfg: Config, amount: float) -> None:
+    if amount <= 0:
+        raise UserError("the length of training must be above zero")
+    if cfg.train_cfg.get("type") != "TubeTrainLoop":
+        raise UserError("only a config whose train_cfg is a TubeTrainLoop can be given another length")
+
+
+def set_iters(cfg: Config, iters: int) -> None:
+    """Stretch warm-up, milestones and the intervals of validation and checkpoints."""
+    _check(cfg, iters)
+    factor = iters / cfg.train_cfg.max_iters
+    for scheduler in cfg.get("param_scheduler") or ():
+        scheduler.begin = round(scheduler.get("begin", 0) * factor)
+        if "end" in scheduler:
+            scheduler.end = max(scheduler.begin + 2, round(scheduler.end * factor))
+        if "milestones" in scheduler:
+            scheduler.milestones = [round(step * factor) for step in scheduler.milestones]
+    cfg.train_cfg.max_iters = iters
+    cfg.train_cfg.val_interval = max(1, -int(-cfg.train_cfg.val_interval * factor))
+    hook = cfg.default_hooks.checkpoint
+    hook.interval = min(hook.interval, max(50, round(hook.interval * factor)))
+    cfg.auto_schedule = None
+
+
+def set_minutes(cfg: Config, minutes: float) -> None:
+    """Follow the schedule by the clock, and validate only at the end."""
+    _check(cfg, minutes)
+    cfg.default_hooks.param_scheduler = dict(type="TubeClockHook", minutes=minutes, steps=cfg.train_cfg.max_iters)
+    cfg.train_cfg.update(max_iters=NEVER, val_interval=NEVER)
+    cfg.auto_schedule = None
+
+
+def suit_dataset(cfg: Config, processes: int) -> None:
+    """Apply `auto_schedule`: so many passes over the training set, within a least and a most number of steps."""
+    from mmengine.registry import DATASETS
+
+    plan = cfg.get("auto_schedule")
+    if not plan or cfg.train_cfg.max_iters != plan.written_for:  # another max_iters is the user's choice
+        return
+    images = sum(len(DATASETS.build({**dataset, "test_mode": True, "pipeline": []})) for dataset in datasets_of(cfg, "train"))
+    steps = plan.epochs * images // (cfg.train_dataloader.batch_size * processes)
+    set_iters(cfg, min(max(steps, plan.min_iters), plan.max_iters))

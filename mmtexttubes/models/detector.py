@@ -1,0 +1,89 @@
+"""What both detectors share: the fast path, and the adapters between data samples and padded tensors."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import torch
+from mmdet.models.detectors import BaseDetector
+from mmocr.structures import TextDetDataSample
+from torch import Tensor
+
+from mmtexttubes.models.layers.fast_conv import speed_up
+from mmtexttubes.models.layers.graphs import GraphCache
+from mmtexttubes.models.losses.terms import Terms, normalize
+from mmtexttubes.models.results import collect
+from mmtexttubes.models.truth import Truth, image_sizes, pad_truth
+from mmtexttubes.stack import devices
+
+BUDGET = 128  # detections that a CUDA graph has room for; a fuller image is run again without one
+
+
+@cache
+def _compiled(function: Callable[..., Terms], cuda_graphs: bool) -> Callable[..., Terms]:
+    return torch.compile(function, dynamic=False, mode="reduce-overhead" if cuda_graphs else None)
+
+
+class TubeDetector(BaseDetector):
+    """A subclass supplies `padded_loss`, `padded_predict` and `final_cfg`, and calls `prepare` once built."""
+
+    def prepare(self, compile: bool, cuda_graphs: bool, bf16: bool | None) -> None:
+        """`bf16` is for prediction, and None leaves it to the hardware; training follows the optimizer."""
+        self.use_compile, self.cuda_graphs, self.bf16 = compile, cuda_graphs, bf16
+        self.graphs = GraphCache()
+        speed_up(self)
+
+    @abstractmethod
+    def padded_loss(self, images: Tensor, sizes: Tensor, truth: Truth) -> Terms:
+        """Tensors in and out, with no read-back: one static graph."""
+
+    @abstractmethod
+    def padded_predict(self, images: Tensor, sizes: Tensor, budget: int | None) -> tuple[Tensor, Tensor, Tensor]:
+        """Tubes `(B, K, P, 3)` before polygon NMS, scores `(B, K)`, and whether the budget was too small."""
+
+    @property
+    @abstractmethod
+    def final_cfg(self) -> dict:
+        """Holds `score_thr` and `polygon_nms`."""
+
+    def extract_feat(self, images: Tensor) -> tuple[Tensor, ...]:
+        return self.neck(self.backbone(images))
+
+    def loss(self, images: Tensor, samples: list[Any]) -> dict[str, Tensor]:
+        step = type(self).padded_loss
+        if self.use_compile and devices.can_compile(images.device):
+            torch.compiler.cudagraph_mark_step_begin()
+            step = _compiled(step, self.cuda_graphs)
+        device = images.device
+        return normalize(step(self, images, image_sizes(samples, device), pad_truth(samples, device)))
+
+    @torch.no_grad()
+    def candidates(self, images: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+        """The tubes and scores of `padded_predict`, by the quickest way that loses none."""
+        with devices.autocast(images.device, self.bf16):
+            if self.cuda_graphs and devices.MODERN and images.is_cuda:
+                with torch.cuda.device(images.device):
+                    tubes, scores, full = self.graphs(partial(self.padded_predict, budget=BUDGET), images, sizes)
+                if not full:
+                    return tubes.clone(), scores.clone()
+            return self.padded_predict(images, sizes, None)[:2]
+
+    def predict(self, images: Tensor, samples: list[Any], rescale: bool = True) -> list[TextDetDataSample]:
+        tubes, scores = self.candidates(images, image_sizes(samples, images.device))
+        for sample, instances in zip(samples, collect(tubes, scores, samples, self.final_cfg, rescale)):
+            sample.pred_instances = instances
+        return samples
+
+    def _forward(self, images: Tensor, samples: Any = None) -> tuple[Tensor, Tensor]:
+        sizes = images.new_tensor(images.shape[:1:-1]).expand(len(images), 2)
+        return self.padded_predict(images, sizes, BUDGET)[:2]
+
+    def train(self, mode: bool = True) -> "TubeDetector":
+        """Changing or restating the mode drops everything derived from the weights."""
+        self.graphs = GraphCache()
+        return super().train(mode)
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        self.train(self.training)
+        super()._load_from_state_dict(*args, **kwargs)

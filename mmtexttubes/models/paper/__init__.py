@@ -1,0 +1,1 @@
+"""The paper's detector: Mask R-CNN with a tube head."""

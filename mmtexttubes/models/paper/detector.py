@@ -1,0 +1,36 @@
+"""The paper's detector."""
+
+from typing import Any
+
+from mmdet.models.detectors import TwoStageDetector
+from mmengine.registry import MODELS
+from torch import Tensor
+
+from mmtexttubes.models.detector import TubeDetector
+from mmtexttubes.models.losses.terms import Terms
+from mmtexttubes.models.truth import Truth
+
+
+@MODELS.register_module()
+class TextTubes(TubeDetector, TwoStageDetector):
+    """A two-stage detector made of a `PaddedRPNHead` and a `TubeRoIHead`."""
+
+    def __init__(self, compile: bool = True, cuda_graphs: bool = True, bf16: bool | None = None, **parts: Any):
+        TwoStageDetector.__init__(self, **parts)
+        self.prepare(compile, cuda_graphs, bf16)
+
+    @property
+    def final_cfg(self) -> dict:
+        return self.test_cfg.rcnn
+
+    def padded_loss(self, images: Tensor, sizes: Tensor, truth: Truth) -> Terms:
+        maps = self.extract_feat(images)
+        levels = self.rpn_head.levels(maps)
+        boxes, usable = self.rpn_head.propose(levels, sizes, self.train_cfg.rpn_proposal, fixed=True)
+        return self.rpn_head.padded_loss(levels, sizes, truth) | self.roi_head.padded_loss(maps, boxes, usable, truth)
+
+    def padded_predict(self, images: Tensor, sizes: Tensor, budget: int | None) -> tuple[Tensor, Tensor, Tensor]:
+        maps = self.extract_feat(images)
+        levels = self.rpn_head.levels(maps)
+        boxes, usable = self.rpn_head.propose(levels, sizes, self.test_cfg.rpn, fixed=budget is not None)
+        return self.roi_head.padded_predict(maps, boxes, usable, sizes, budget)

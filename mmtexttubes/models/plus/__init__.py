@@ -1,0 +1,1 @@
+"""TextTubes+: tubes as proposals, refined along their own axis."""

@@ -1,0 +1,50 @@
+"""The TextTubes+ detector."""
+
+from mmengine.registry import MODELS
+from torch import Tensor
+
+from mmtexttubes.models.detector import TubeDetector
+from mmtexttubes.models.losses.terms import Terms
+from mmtexttubes.models.truth import Truth
+
+
+@MODELS.register_module()
+class TextTubesPlus(TubeDetector):
+    """A `TubeProposalHead` followed by a `TubeRefineHead`: no anchors and no boxes."""
+
+    def __init__(
+        self,
+        backbone: dict,
+        neck: dict,
+        proposal_head: dict,
+        refine_head: dict,
+        train_cfg: dict,
+        test_cfg: dict,
+        data_preprocessor: dict,
+        compile: bool = True,
+        cuda_graphs: bool = True,
+        bf16: bool | None = None,
+        init_cfg: dict | None = None,
+    ) -> None:
+        super().__init__(data_preprocessor, init_cfg)
+        self.backbone, self.neck = MODELS.build(backbone), MODELS.build(neck)
+        self.proposal_head, self.refine_head = MODELS.build(proposal_head), MODELS.build(refine_head)
+        self.train_cfg, self.test_cfg = dict(train_cfg), dict(test_cfg)
+        self.prepare(compile, cuda_graphs, bf16)
+
+    @property
+    def final_cfg(self) -> dict:
+        return self.test_cfg
+
+    def padded_loss(self, images: Tensor, sizes: Tensor, truth: Truth) -> Terms:
+        maps = self.extract_feat(images)
+        cells = self.proposal_head(maps)
+        terms, proposals = self.proposal_head.padded_loss(cells, truth, self.train_cfg["num_proposals"])
+        return terms | self.refine_head.padded_loss(maps, proposals, truth)
+
+    def padded_predict(self, images: Tensor, sizes: Tensor, budget: int | None) -> tuple[Tensor, Tensor, Tensor]:
+        maps = self.extract_feat(images)
+        cells = self.proposal_head(maps)
+        proposals, scores, full = self.proposal_head.propose(cells, sizes, self.test_cfg, budget)
+        tubes, logits = self.refine_head(maps, proposals)
+        return tubes, scores.sqrt() * logits.sigmoid(), full

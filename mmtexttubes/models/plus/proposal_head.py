@@ -1,0 +1,137 @@
+"""Every cell of the pyramid proposes a tube."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from mmengine.model import BaseModule
+from mmengine.registry import MODELS
+from torch import Tensor, nn
+
+from mmtexttubes.geometry import curves
+from mmtexttubes.models.layers.pyramid import cell_corners, flatten
+from mmtexttubes.models.layers.select import best, draw, greedy, occupied, take
+from mmtexttubes.models.losses.terms import Terms, build_tube_losses, tube_terms
+from mmtexttubes.models.plus.overlap import mismatch, tube_overlaps
+from mmtexttubes.models.truth import Truth
+
+
+class Cells(NamedTuple):
+    raw: Tensor  # (B, N, 3 + 2·terms): score, radius, span and the axis's coefficients
+    centres: Tensor  # (N, 2)
+    strides: Tensor  # (N,)
+
+
+@MODELS.register_module()
+class TubeProposalHead(BaseModule):
+    """Predicts at each cell a score, a radius, and the whole axis as a Chebyshev series.
+
+    Args:
+        strides: Those of the pyramid's coarsest levels, which propose.
+        num_terms: Terms of the series. Five follow a word; a ring takes more.
+        num_regressed: The most positive cells of an image that a step regresses.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        strides: Sequence[int] = (8, 16, 32),
+        num_convs: int = 3,
+        num_points: int = 9,
+        num_terms: int = 5,
+        num_regressed: int = 768,
+        loss_tube: dict | Sequence[dict] | None = None,
+        init_cfg: dict | None = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        self.strides, self.num_points, self.num_regressed = strides, num_points, num_regressed
+        self.convs = nn.ModuleList(nn.Conv2d(in_channels, in_channels, 3, padding=1, bias=False) for _ in range(num_convs))
+        self.norms = nn.ModuleList(nn.BatchNorm2d(in_channels) for _ in range(num_convs * len(strides)))
+        # A multiple of 8 channels keeps the convolution on tensor cores.
+        self.out = nn.Conv2d(in_channels, -(-(3 + 2 * num_terms) // 8) * 8, 3, padding=1)
+        nn.init.normal_(self.out.weight, std=0.003)
+        self.out.bias = nn.Parameter(-4.0 * (torch.arange(self.out.out_channels) == 0))
+        degrees = torch.arange(num_terms)
+        basis = torch.cos(torch.linspace(-1, 1, num_points).acos()[:, None] * degrees) / degrees.clamp(min=1) ** 1.25
+        self.register_buffer("basis", basis, persistent=False)
+        self.losses = build_tube_losses(loss_tube or dict(type="MatchedL1Loss"))
+
+    def forward(self, maps: Sequence[Tensor]) -> Cells:
+        outputs, centres, strides = [], [], []
+        for level, (features, stride) in enumerate(zip(maps[-len(self.strides) :], self.strides)):
+            for depth, conv in enumerate(self.convs):
+                features = self.norms[level * len(self.convs) + depth](conv(features)).relu_()
+            outputs.append(self.out(features))
+            centres.append(cell_corners(features, stride) + stride / 2)
+            strides.append(torch.full_like(centres[-1][:, 0], stride))
+        return Cells(flatten(outputs).float(), torch.cat(centres), torch.cat(strides))
+
+    def decode(self, cells: Cells, chosen: Tensor) -> Tensor:
+        """The `(B, K, P, 3)` tubes of the chosen cells. All zeros give a short, level word."""
+        raw = take(cells.raw, chosen)
+        radius = 1.5 * cells.strides[chosen] * (0.5 * raw[..., 1]).clamp(-3, 3).exp()
+        span = radius * (0.5 * raw[..., 2]).clamp(-2, 3).exp()
+        terms = self.basis.shape[1]
+        x = (raw[..., None, 3 : 3 + terms] * self.basis).sum(-1) + 1.5 * self.basis[:, 1]
+        y = (raw[..., None, 3 + terms : 3 + 2 * terms] * self.basis).sum(-1)
+        axis = cells.centres[chosen][:, :, None] + torch.stack([x, y], -1) * span[..., None, None]
+        return torch.cat([axis, radius[..., None].expand_as(x)[..., None]], -1)
+
+    def assign(self, cells: Cells, truth: Truth) -> tuple[Tensor, Tensor, Tensor]:
+        """`(B, N)` each: whether a cell is positive, whether it lies on an ignored region, and its slot."""
+        centres, stride = cells.centres[:, None], cells.strides[:, None]
+        lowest = torch.full_like(cells.raw[..., 0], torch.inf).detach()
+        slot, hidden = torch.zeros_like(lowest, dtype=torch.long), torch.zeros_like(lowest, dtype=torch.bool)
+        for start, part in truth.chunks():
+            tubes = curves.resample(part.tubes, self.num_points)[:, None]
+            radius = curves.mean_radius(tubes).clamp(min=1e-3)
+            distance, beside = curves.distance_to_axis(centres, tubes)
+            # However short an instance is, the cell at its middle answers for it.
+            middle = curves.norm(centres - tubes[..., self.num_points // 2, :2]) < 0.71 * stride
+            near = (beside & (distance < torch.maximum(0.5 * radius, 0.55 * stride))) | middle
+            large_enough = (radius >= 1.2 * stride) | (stride == self.strides[0])
+            small_enough = (radius < 3 * stride) | (stride == self.strides[-1])
+            claims = near & large_enough & small_enough & part.text[:, None]
+            cost, index = torch.where(claims, distance / radius, torch.inf).min(2)
+            slot, lowest = torch.where(cost < lowest, start + index, slot), torch.minimum(cost, lowest)
+            covered = (beside & (distance < radius + stride / 2)) | middle
+            hidden = hidden | (covered & part.ignored[:, None]).any(2)
+        return lowest < torch.inf, hidden, slot
+
+    def padded_loss(self, cells: Cells, truth: Truth, num_proposals: int) -> tuple[Terms, Tensor]:
+        """The losses, and detached proposals for the next stage: half even over instances, half by score."""
+        positive, hidden, slot = self.assign(cells, truth)
+        crowd = torch.zeros_like(truth.text, dtype=torch.float32).scatter_add(1, slot, positive.float())
+        share = positive / take(crowd, slot).clamp(min=1)  # each instance's cells add up to 1
+        chosen, real = draw(share.sqrt(), self.num_regressed)
+        count = occupied(real)
+        chosen, real = chosen[:, :count], real[:, :count]
+        tubes = self.decode(cells, chosen)
+        targets = take(curves.resample(truth.tubes, self.num_points), take(slot, chosen))
+        terms = tube_terms(self.losses, tubes, targets, take(share, chosen).sqrt(), "_proposal")
+
+        # Quality focal loss: a positive cell's score learns how good its tube is.
+        logits = cells.raw[..., 0]
+        quality = (0.3 + 0.7 * tube_overlaps(tubes.detach(), targets)[0]) * real
+        quality = torch.zeros_like(share).scatter(1, chosen, quality)
+        counted = (quality > 0) | ~(positive | hidden)
+        weights = torch.where(positive, 3 * share.sqrt(), 1.0) * counted
+        errors = F.binary_cross_entropy_with_logits(logits, quality, reduction="none")
+        errors = errors * (logits.sigmoid() - quality) ** 2
+        terms["loss_score_proposal"] = 2 * (errors * weights).sum(), (quality * weights).sum()
+
+        tempting = logits.detach().sigmoid() ** 2 * torch.where(positive, 0.25, 1.0) * counted
+        # The trace of `tempting` fills the first half where an image has too little text.
+        picks = [draw(odds, num_proposals // 2)[0] for odds in (share + 1e-6 * tempting, tempting)]
+        return terms, self.decode(cells, torch.cat(picks, 1)).detach()
+
+    def propose(self, cells: Cells, sizes: Tensor, cfg: dict, budget: int | None) -> tuple[Tensor, Tensor, Tensor]:
+        """Distinct tubes, their scores, and whether the budget was too small."""
+        inside = (cells.centres - cells.strides[:, None] / 2 < sizes[:, None]).all(-1)
+        scores = cells.raw[..., 0].sigmoid() * inside
+        scores, chosen, crowded = best(scores, cfg["proposal_thr"], cfg["nms_pre"], budget and 8 * budget)
+        tubes = self.decode(cells, chosen)
+        scores = scores * greedy(mismatch(tubes) < cfg["min_mismatch"])
+        scores, chosen, full = best(scores, 0, cfg["max_per_img"], budget)
+        return take(tubes, chosen), scores, crowded | full

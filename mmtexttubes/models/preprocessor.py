@@ -1,0 +1,53 @@
+"""From a list of images to one normalised batch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmengine.model import BaseDataPreprocessor
+from mmengine.registry import MODELS
+from torch import Tensor
+
+GPU_DIVISOR = 128  # coarser padding at test time, so that photos of many sizes share a few CUDA graphs
+
+
+@MODELS.register_module()
+class TubeDataPreprocessor(BaseDataPreprocessor):
+    """Pads BGR images at the right and bottom into a channels-last RGB batch. Labels stay on the host.
+
+    Args:
+        canvases: `(height, width)` choices for training on a GPU, where each new shape means a compilation.
+    """
+
+    def __init__(
+        self,
+        mean: Sequence[float] = (123.675, 116.28, 103.53),
+        std: Sequence[float] = (58.395, 57.12, 57.375),
+        pad_size_divisor: int = 32,
+        canvases: Sequence[Sequence[int]] = (),
+    ) -> None:
+        super().__init__(non_blocking=True)
+        self.register_buffer("mean", torch.tensor(mean), persistent=False)
+        self.register_buffer("std", torch.tensor(std), persistent=False)
+        self.pad_size_divisor, self.canvases = pad_size_divisor, canvases
+
+    def canvas(self, height: int, width: int, training: bool) -> tuple[int, int]:
+        divisor = self.pad_size_divisor
+        if self.mean.device.type != "cpu":
+            for rows, columns in self.canvases if training else ():
+                if height <= rows and width <= columns:
+                    return rows, columns
+            divisor = divisor if training else max(divisor, GPU_DIVISOR)
+        return height + -height % divisor, width + -width % divisor
+
+    def normalize(self, pixels: Tensor) -> Tensor:
+        """`(..., H, W, 3)` BGR bytes to what the network takes, in RGB."""
+        return (pixels.flip(-1) - self.mean) / self.std
+
+    def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
+        images = [image.permute(1, 2, 0) for image in data["inputs"]]
+        height, width = (max(image.shape[axis] for image in images) for axis in (0, 1))
+        batch = self.mean.new_zeros(len(images), *self.canvas(height, width, training), 3)
+        for slot, image in zip(batch, images):
+            slot[: image.shape[0], : image.shape[1]] = self.normalize(image.to(slot.device, non_blocking=True))
+        return {"inputs": batch.permute(0, 3, 1, 2), "data_samples": data.get("data_samples")}

@@ -1,0 +1,33 @@
+"""Import this module, or name it in `custom_imports`, to register everything with MMEngine."""
+
+from importlib import import_module
+
+from mmtexttubes.stack.repairs import repair_stack
+
+repair_stack()
+
+for _module in (
+    "datasets.dataset",
+    "datasets.labels",
+    "datasets.samplers",
+    "datasets.transforms",
+    "models.losses.matched",
+    "models.losses.tube",
+    "models.paper.detector",
+    "models.paper.roi_head",
+    "models.paper.rpn_head",
+    "models.paper.tube_head",
+    "models.plus.detector",
+    "models.plus.neck",
+    "models.plus.proposal_head",
+    "models.plus.refine_head",
+    "models.preprocessor",
+    "models.wrappers",
+    "evaluation.metric",
+    "engine.checkpoints",
+    "engine.clock",
+    "engine.loop",
+    "engine.optimizer",
+    "visualization.hook",
+):
+    import_module(f"mmtexttubes.{_module}")
