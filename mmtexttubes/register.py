@@ -17,6 +17,7 @@ for _module in (
     "models.paper.roi_head",
     "models.paper.rpn_head",
     "models.paper.tube_head",
+    "models.plus.backbone",
     "models.plus.detector",
     "models.plus.neck",
     "models.plus.proposal_head",
@@ -28,6 +29,7 @@ for _module in (
     "engine.clock",
     "engine.loop",
     "engine.optimizer",
+    "engine.progress",
     "visualization.hook",
 ):
     import_module(f"mmtexttubes.{_module}")

@@ -10,6 +10,7 @@ for _loader in (_base_.val_dataloader, _base_.test_dataloader):
 for _resize, _side in zip(_base_.tta_pipeline[1].transforms[0], (320, 512, 768)):
     _resize.update(short_side=_side, max_side=_side * 5 // 3)
 del _loader, _resize, _crop, _, _side
+_base_.param_scheduler[0].update(end=600)
 train_dataloader = dict(batch_size=4)
 default_hooks = dict(checkpoint=dict(interval=500))
 auto_schedule = dict(epochs=8, min_iters=500)

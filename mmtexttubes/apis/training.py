@@ -1,6 +1,7 @@
 """Training and testing with MMEngine's Runner."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,12 +20,22 @@ from mmtexttubes.errors import UserError
 from mmtexttubes.stack.checkpoints import is_whole, read_checkpoint
 
 
+CHATTER = re.compile(r"paramwise_options -- |requires_grad=False|will be deprecated|^\s*\S+ - torch.Size")
+
+
+def _worth_showing(record: logging.LogRecord) -> bool:
+    """MMEngine prints several lines for every parameter; the log file keeps them."""
+    return not CHATTER.search(str(record.msg))
+
+
 @contextmanager
 def running(cfg: Config) -> Iterator[Runner]:
     """A Runner, after which the default registry scope is the one from before."""
     before = DefaultScope._instance_dict.copy()
     try:
-        yield RUNNERS.build(cfg) if "runner_type" in cfg else Runner.from_cfg(cfg)
+        runner = RUNNERS.build(cfg) if "runner_type" in cfg else Runner.from_cfg(cfg)
+        runner.logger.handlers[0].addFilter(_worth_showing)
+        yield runner
     finally:
         DefaultScope._instance_dict = before
 

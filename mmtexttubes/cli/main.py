@@ -5,6 +5,7 @@ status or None. It imports what is slow inside `run`, so that `--help` answers a
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -50,6 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.epilog = f"example:\n  {module.EXAMPLE}"
             module.add_arguments(command)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return module.run(args) or 0
     except (UserError, OSError) as error:

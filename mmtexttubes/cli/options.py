@@ -20,9 +20,13 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("config", help="a config file, or the name of one of the package's")
     add_data_arguments(parser)
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
     parser.add_argument("--work-dir", help="where logs and checkpoints go (default: work_dirs/CONFIG)")
     parser.add_argument(
         "--launcher",
@@ -40,7 +44,10 @@ def overrides(args: argparse.Namespace) -> dict[str, Any]:
     if odd := [option for option in args.cfg_options if "=" not in option]:
         raise UserError(f"--cfg-options takes KEY=VALUE, not {odd[0]!r}")
     parsed = argparse.Namespace(options=None)
-    DictAction([], "options")(argparse.ArgumentParser(), parsed, args.cfg_options)
+    try:
+        DictAction([], "options")(argparse.ArgumentParser(), parsed, args.cfg_options)
+    except (AssertionError, RecursionError) as error:
+        raise UserError("a value in --cfg-options must be a number, a word or a [list] of those") from error
     return parsed.options
 
 

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	$(BIN)/mmtexttubes demo
+
+test: lint
+	$(BIN)/pytest -q
+
+lint: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+.venv/installed: setup.cfg setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -e .
+	@# opencv-python needs libGL, which slim images lack; the headless build does not.
+	$(BIN)/python -c "import cv2" 2>/dev/null || $(BIN)/pip install --force-reinstall --no-deps opencv-python-headless
+	touch $@
+
+.venv/installed-test: .venv/installed
+	$(BIN)/pip install -e ".[test,onnx,rapidocr]"
+	touch $@

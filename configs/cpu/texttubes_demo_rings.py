@@ -1,0 +1,16 @@
+# The demo's model with the heads for lines, for `generate --style rings --size 256`.
+_base_ = "../texttubes_demo.py"
+
+model = dict(
+    backbone=dict(widths=[16, 24, 48, 64, 96], depths=[1, 1, 2, 2, 3]),
+    neck=dict(in_channels=[24, 48, 64, 96], out_channels=48, num_outs=4),
+    proposal_head=dict(in_channels=48, strides=(8, 16, 32), num_points=17, num_terms=7),
+    refine_head=dict(in_channels=48, fc_channels=256, num_points=17, strip=(6, 48), strides=(4, 8, 16, 32)),
+    train_cfg=dict(num_proposals=8),
+)
+_resize, _, _crop = _base_.train_dataloader.dataset.pipeline[1].transforms
+_resize.update(short_side=256, zoom=(0.85, 1))
+_crop.update(size=(256, 256), near_text=0)
+_base_.val_dataloader.dataset.pipeline[1].update(short_side=256)
+_base_.test_dataloader.dataset.pipeline[1].update(short_side=256)
+train_dataloader = dict(batch_size=4)
