@@ -1,5 +1,7 @@
 """Choosing among candidates for a whole batch at once, in shapes that the data does not decide."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -36,7 +38,8 @@ def best(scores: Tensor, floor: float, limit: int, budget: int | None) -> tuple[
     Returns the scores, their indices, and whether the budget was too small.
     """
     wanted = (scores > floor).sum(1).max().clamp(1, limit)
-    count = int(wanted) if budget is None else min(budget, limit, scores.shape[1])
+    # Left as a tensor, the count stays variable in an exported model.
+    count: Any = wanted if budget is None else min(budget, limit, scores.shape[1])
     values, indices = scores.topk(count)
     return values * (values > floor), indices, wanted > count
 

@@ -1,0 +1,55 @@
+"""Running an exported file with ONNX Runtime. Nothing here imports torch or OpenMMLab."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmtexttubes.apis.extras import require, thread_count
+from mmtexttubes.apis.zoo.settings import Settings
+from mmtexttubes.errors import UserError
+from mmtexttubes.geometry.tiles import Found
+
+FORMAT_VERSION = 1
+METADATA_KEY = "mmtexttubes"
+
+
+class ExportedNetwork:
+    batch_size = 1
+
+    def __init__(self, path: Path, device: str | None = None) -> None:
+        runtime = require("onnxruntime", "onnx")
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = thread_count(), 3
+        # Between images the cores are wanted for decoding and reading.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        providers = _providers(device or "cpu", runtime.get_available_providers())
+        try:
+            self.session = runtime.InferenceSession(str(path), options, providers)
+        except Exception as error:  # its errors share no narrower class
+            raise UserError(f"{path} is damaged or is not an ONNX model ({type(error).__name__})") from error
+        try:
+            stored = json.loads(self.session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            if stored["format_version"] > FORMAT_VERSION:
+                raise UserError(f"{path} has format version {stored['format_version']}: upgrade mmtexttubes")
+            self.settings = Settings(**{name: stored[name] for name in Settings.__annotations__})
+        except (KeyError, TypeError, json.JSONDecodeError) as error:
+            raise UserError(f"{path} was not written by `mmtexttubes export`") from error
+
+    def canvas(self, image: np.ndarray) -> tuple[int, int]:
+        return image.shape[:2]
+
+    def __call__(self, images: list[np.ndarray]) -> list[Found]:
+        return [tuple(self.session.run(["tubes", "scores"], {"image": image})) for image in images]
+
+
+def _providers(device: str, available: list[str]) -> list[Any]:
+    kind, _, number = device.partition(":")
+    if kind == "cpu":
+        return ["CPUExecutionProvider"]
+    if kind != "cuda" or "CUDAExecutionProvider" not in available or not (number or "0").isdecimal():
+        raise UserError(f"ONNX Runtime cannot use the device {device} here; CUDA needs onnxruntime-gpu")
+    # The default searches for the best algorithms at each new size of photo.
+    cuda = {"device_id": int(number or 0), "cudnn_conv_algo_search": "HEURISTIC"}
+    return [("CUDAExecutionProvider", cuda), "CPUExecutionProvider"]

@@ -1,0 +1,125 @@
+"""Reading tubes, which have no direction: each plausible way is tried, and upright wins unless clearly beaten."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mmtexttubes.errors import UserError
+from mmtexttubes.geometry import curves
+from mmtexttubes.geometry.rectify import rectify
+from mmtexttubes.geometry.tubes import Tubes
+
+Recognizer = Callable[[list[np.ndarray]], Sequence[tuple[str, float]]]  # BGR strips to text and confidence
+
+HANDICAP = 0.2  # confidence by which an upside-down reading must beat the upright one
+STEEP = 0.6  # a tube is steep if it advances less than this share of its span to the right
+STUBBY = 1.8  # a tube shorter than this many times its thickness may lie across its text
+CHUNK = 64  # strips held and recognized at a time
+
+
+class Way(NamedTuple):
+    handicap: float
+    tube: np.ndarray
+    stacked: bool = False
+
+
+@dataclass
+class Reading:
+    text: str
+    confidence: float
+    tube: np.ndarray  # (P, 3), running in the direction of reading
+    stacked: bool  # upright letters, one below another
+
+    @property
+    def direction(self) -> str:
+        """Where the reading heads at the middle of the axis; "left" is upside down."""
+        x, y, _ = np.diff(curves.sample(self.tube, np.array([0.4, 0.6])), axis=0)[0]
+        return ("right" if x >= 0 else "left") if abs(x) >= abs(y) else ("down" if y > 0 else "up")
+
+
+def read_tubes(image: np.ndarray, tubes: Tubes, recognizer: Recognizer) -> list[Reading]:
+    """What each tube of a BGR image says. A way is not tried if even full confidence could not make it win."""
+    waiting = {
+        index: sorted(_ways(tube), key=lambda way: way.handicap)
+        for index, tube in enumerate(tubes.numpy().data)
+    }
+    merits, readings = np.full(len(tubes), -np.inf), {}
+    while waiting:
+        tried = [(index, waiting[index].pop(0)) for index in list(waiting)[:CHUNK]]
+        answers = _recognize(recognizer, [crop(image, way.tube, way.stacked) for _, way in tried])
+        for (index, way), (text, confidence) in zip(tried, answers):
+            merit = confidence * _coverage(text, way) - way.handicap
+            if merit > merits[index]:
+                merits[index], readings[index] = merit, Reading(text, confidence, way.tube, way.stacked)
+            if not waiting[index] or merits[index] >= 1 - waiting[index][0].handicap:
+                del waiting[index]
+    return [readings[index] for index in range(len(tubes))]
+
+
+def upright(tube: np.ndarray) -> np.ndarray:
+    """The direction to assume unread: rightwards, or downwards for a column. A ring is read clockwise."""
+    x, y = tube[-1, :2] - tube[0, :2]
+    if np.hypot(x, y) < 0.3 * curves.length(tube):
+        x = curves.cross(tube[:-1] - tube[0], tube[1:] - tube[0]).sum()
+    elif abs(x) < 0.2 * abs(y):
+        x = y
+    return tube if x >= 0 else curves.reverse(tube)
+
+
+def crop(image: np.ndarray, tube: np.ndarray, stacked: bool = False) -> np.ndarray:
+    (strip,) = rectify(image, Tubes(tube[None]))
+    return _unstack(strip) if stacked else strip
+
+
+def _ways(tube: np.ndarray) -> Iterator[Way]:
+    tube = upright(tube)
+    chord, span, radius = tube[-1, :2] - tube[0, :2], curves.length(tube), curves.mean_radius(tube)
+    level = abs(curves.unit(chord)[0])
+    steep = level < STEEP and curves.norm(chord) > 0.8 * span
+    stubby = steep and span < STUBBY * 2 * radius
+    if stubby:  # "I" and "of" are taller than they are wide
+        across = np.linspace(-radius, radius, len(tube))[:, None] * curves.turn(curves.unit(chord))
+        yield Way(0, upright(np.column_stack([tube[:, :2].mean(0) + across, np.full(len(tube), span / 2)])))
+    yield Way(HANDICAP * stubby, tube)
+    yield Way(HANDICAP * (1 if stubby else level), curves.reverse(tube))
+    if steep:
+        yield Way(HANDICAP * (1 if stubby else 0.25), tube if chord[1] > 0 else curves.reverse(tube), True)
+
+
+def _coverage(text: str, way: Way) -> float:
+    """Below 1 where there are too few characters to fill the tube: a recognizer is sure of the one it made out."""
+    room = curves.length(way.tube) / max(2 * curves.mean_radius(way.tube), 1e-6)
+    return float(min(1, 2 * len(text) / max(room, 1)) ** 0.5)
+
+
+def _unstack(strip: np.ndarray) -> np.ndarray:
+    """Cut a strip that runs down a column at the gaps between its letters, and stand them side by side."""
+    height, width = strip.shape[:2]
+    ink = strip.astype(np.float32).std(0).mean(-1)
+    blank = ink < ink.min() + 0.3 * (np.quantile(ink, 0.8) - ink.min())
+    gaps = np.flatnonzero(np.diff(blank, prepend=False, append=False)).reshape(-1, 2)
+    cuts = [0]
+    for start, stop in gaps[(gaps[:, 0] > 0) & (gaps[:, 1] < width)]:
+        if start - cuts[-1] > 0.4 * height and width - stop > 0.4 * height:
+            cuts.append((start + stop) // 2)
+    letters = [np.rot90(letter, -1) for letter in np.split(strip, cuts[1:], 1)]
+    return np.hstack(
+        [cv2.resize(letter, (max(1, height * height // len(letter)), height)) for letter in letters]
+    )
+
+
+def _recognize(recognizer: Recognizer, strips: list[np.ndarray]) -> list[tuple[str, float]]:
+    answers = list(recognizer(strips))
+    try:
+        pairs = [
+            (text.strip(), float(np.nan_to_num(float(score))))
+            for _, (text, score) in zip(strips, answers, strict=True)
+        ]
+    except (TypeError, ValueError, AttributeError) as error:
+        raise UserError("a recognizer must return a pair of text and confidence for each strip") from error
+    if not all(0 <= score <= 1 + 1e-4 for _, score in pairs):
+        raise UserError("a recognizer's confidence must be from 0 to 1")
+    return pairs

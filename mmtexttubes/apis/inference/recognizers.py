@@ -1,0 +1,42 @@
+"""Recognizers that are chosen by name."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mmtexttubes.apis.extras import require, thread_count
+from mmtexttubes.apis.inference.reading import Recognizer
+from mmtexttubes.errors import UserError
+
+
+def load_recognizer(
+    name: str | Path, weights: str | Path | None = None, device: str | None = None
+) -> Recognizer:
+    """`rapidocr`, or one of MMOCR's by its name in MMOCR's zoo or by its config file."""
+    if str(name).lower() == "rapidocr":
+        return RapidRecognizer(weights)
+    from mmtexttubes.apis.inference.mmocr_recognizer import MMOCRRecognizer
+
+    return MMOCRRecognizer(str(name), weights and str(weights), device).read
+
+
+class RapidRecognizer:
+    """The recognizer in RapidOCR's wheel, or another of PaddleOCR's as an ONNX file."""
+
+    def __init__(self, weights: str | Path | None = None) -> None:
+        if weights and not Path(weights).is_file():
+            raise UserError(f"there is no recognizer at {weights}")
+        params = {
+            "Global.log_level": "error",
+            "EngineConfig.onnxruntime.intra_op_num_threads": thread_count(),
+            "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+            "Rec.model_path": weights and str(weights),
+            # By default every strip is padded to 320 pixels, most of them for nothing.
+            "Rec.rec_img_shape": [3, 48, 96],
+            "Rec.rec_batch_num": 1,
+        }
+        self.engine = require("rapidocr", "rapidocr").RapidOCR(params=params)
+
+    def __call__(self, strips: list[np.ndarray]) -> list[tuple[str, float]]:
+        found = self.engine.recognize_txt(strips)
+        return list(zip(found.txts, found.scores))

@@ -1,0 +1,1 @@
+"""Stored models: finding, building, exporting and publishing them."""

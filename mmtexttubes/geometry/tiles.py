@@ -1,0 +1,109 @@
+"""Cutting a large image into overlapping tiles, and joining the tubes that their seams cut."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from mmtexttubes.geometry import curves
+from mmtexttubes.geometry.images import Size
+from mmtexttubes.geometry.overlap import overlaps
+from mmtexttubes.geometry.suppress import polygon_nms
+from mmtexttubes.geometry.tubes import Tubes
+
+OVERLAP = 0.25  # of a tile's side, at least
+EDGE = 1.5  # radii: a tube that ends this near a seam may go on beyond it
+ASIDE = 0.7  # radii by which two views of one axis may differ
+_PROBES = 65
+
+Found = tuple[np.ndarray, np.ndarray]  # tubes (N, P, 3) and scores (N,)
+
+
+def tile_boxes(size: Size, side: int) -> np.ndarray:
+    """`(T, 4)`: the left, top, right and bottom of evenly spread tiles, all of one size."""
+    counts = (1 + max(0, int(np.ceil((extent - side) / (side * (1 - OVERLAP))))) for extent in size)
+    xs, ys = (np.linspace(0, max(0, e - side), n).round().astype(int) for e, n in zip(size, counts))
+    corners = np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2)
+    return np.hstack([corners, np.minimum(corners + side, size)])
+
+
+def stitch(views: Sequence[Found], boxes: np.ndarray, overview: Found) -> Found:
+    """One set of tubes from those of each tile, given in the tile's pixels.
+
+    `overview` holds those of the whole image, which answers for text too thick for any tile to be sure to hold.
+    """
+    points = 2 * overview[0].shape[1] - 1
+    overlap = OVERLAP * (boxes[0, 2:] - boxes[0, :2]).max()
+    owners = np.repeat(np.arange(len(views)), [len(scores) for _, scores in views])
+    tubes, scores = (np.concatenate(column) for column in zip(*views))
+    tubes = tubes + np.pad(boxes[owners, :2], ((0, 0), (0, 1)))[:, None]
+    cut, outdone = _cuts(tubes, boxes, owners)
+    tubes, scores, cut, owners = (column[~outdone] for column in (tubes, scores, cut, owners))
+
+    pieces = dict(enumerate(curves.resample(tubes, _PROBES)))
+    parent = np.arange(len(tubes))
+    shapes = Tubes(tubes).to_shapes()
+    a, b, shared = overlaps(shapes[cut], shapes)
+    for first, second in np.column_stack([np.flatnonzero(cut)[a], b])[np.argsort(-shared)]:
+        one, other = parent[first], parent[second]
+        if one == other or owners[first] == owners[second]:
+            continue
+        if (joined := _splice(pieces[one], pieces[other], overlap)) is not None:
+            pieces[one], scores[one] = joined, max(scores[one], scores[other])
+            parent[parent == other] = one
+            del pieces[other]
+    tubes = curves.resample(np.reshape(list(pieces.values()), (-1, _PROBES, 3)), points)
+    scores = scores[list(pieces)]
+
+    thick = 2 * curves.mean_radius(overview[0]) > overlap
+    large = curves.resample(overview[0][thick], points)
+    shapes = Tubes(tubes).to_shapes()
+    a, b, shared = overlaps(shapes, Tubes(large).to_shapes())
+    fragment = (shared > shapely.area(shapes[a]) / 2) & (
+        4 * curves.mean_radius(tubes[a]) > curves.mean_radius(large[b])
+    )
+    # Of two rivals, one that was seen whole is better than one that a seam cut.
+    kept = np.setdiff1d(polygon_nms(shapes, scores - cut[list(pieces)], 0.5), a[fragment])
+    return np.concatenate([tubes[kept], large]).astype(np.float32), np.append(
+        scores[kept], overview[1][thick]
+    )
+
+
+def _cuts(tubes: np.ndarray, boxes: np.ndarray, owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which tubes reach a seam, and which of them the tile beyond that seam sees all of, and more."""
+    bounds, slack = curves.bounds(tubes), EDGE * curves.mean_radius(tubes)
+    cut, outdone = np.zeros((2, len(tubes)), bool)
+    for axis in (0, 1):
+        starts, stops = np.unique(boxes[:, axis]), np.unique(boxes[:, axis + 2])
+        place = np.searchsorted(starts, boxes[owners, axis])
+        low, high = bounds[:, axis] - slack, bounds[:, axis + 2] + slack
+        before, after = (place > 0) & (low < starts[place]), (place < len(starts) - 1) & (high > stops[place])
+        cut |= before | after
+        outdone |= before & (high < stops[place - 1]) | after & (low > np.roll(starts, -1)[place])
+    return cut, outdone
+
+
+def _splice(a: np.ndarray, b: np.ndarray, overlap: float) -> np.ndarray | None:
+    """One tube, if the two run along each other for long enough to be the same text."""
+    radii, lengths = curves.mean_radius(np.stack([a, b])), curves.length(np.stack([a, b]))
+    if radii.max() > 1.6 * radii.min():
+        return None
+    on_b, on_a = (curves.distance_to_axis(p[:, :2], q)[0] < ASIDE * radii.mean() for p, q in ((a, b), (b, a)))
+    if on_a.all() or on_b.all():
+        return a if lengths[0] > lengths[1] else b
+    enough = 0.4 * min(overlap, *lengths)
+    for first, tail in (a, on_b), (a[::-1], on_b[::-1]):
+        for second, head in (b, on_a), (b[::-1], on_a[::-1]):
+            counts = np.array([tail[::-1].argmin(), head.argmin()])
+            # Each is least sure at its cut end, so they meet half-way.
+            leaving, entering = first[: _PROBES - counts[0] // 2], second[counts[1] // 2 :]
+            heading = curves.tangents(leaving)[-1]
+            meet = curves.norm(leaving[-1] - entering[0]) < 2 * (radii.mean() + lengths.sum() / _PROBES)
+            if (
+                (counts * lengths / (_PROBES - 1) >= enough).all()
+                and meet
+                and heading @ curves.tangents(entering)[0] > 0.7
+            ):
+                ahead = (entering[:, :2] - leaving[-1, :2]) @ heading > 0
+                return curves.resample(np.concatenate([leaving, entering[ahead.argmax() :]]), _PROBES)
+    return None
