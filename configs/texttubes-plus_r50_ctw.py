@@ -3,8 +3,9 @@ _base_ = "texttubes-plus_r50_totaltext.py"
 
 # Lines are longer than words and bend further.
 model = dict(
-    proposal_head=dict(num_points=17, num_terms=7),
+    proposal_head=dict(num_points=17),
     refine_head=dict(num_points=17, strip=(8, 64)),
+    test_cfg=dict(passes=4),
 )
 train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(data_root="data/ctw1500"))
 # A folder made by `prepare` names its edition of the test labels; one made by MMOCR holds the second.

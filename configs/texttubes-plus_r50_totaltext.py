@@ -15,7 +15,7 @@ model = dict(
     proposal_head=dict(type="TubeProposalHead", in_channels=128, loss_tube=dict(type="MatchedL1Loss")),
     refine_head=dict(type="TubeRefineHead", in_channels=128, loss_tube=dict(type="MatchedL1Loss")),
     train_cfg=dict(num_proposals=64),
-    test_cfg=dict(proposal_thr=0.15, nms_pre=10000, min_mismatch=0.6, max_per_img=3000, score_thr=0.05, polygon_nms=0.5),
+    test_cfg=dict(proposal_thr=0.15, nms_pre=10000, min_mismatch=0.6, max_per_img=3000, passes=1, score_thr=0.05, polygon_nms=0.5),
 )
 
 train_dataloader = dict(

@@ -14,6 +14,7 @@ for _module in (
     "models.losses.matched",
     "models.losses.tube",
     "models.paper.detector",
+    "models.paper.keypoint_head",
     "models.paper.roi_head",
     "models.paper.rpn_head",
     "models.paper.tube_head",

@@ -23,8 +23,6 @@ visualizer = dict(type="TextDetLocalVisualizer", name="visualizer", vis_backends
 load_image = dict(type="LoadImageFromFile", color_type="color_ignore_orientation")
 load_labels = dict(type="LoadOCRAnnotations", with_polygon=True, with_bbox=True, with_label=True)
 pack = dict(type="PackTextDetInputs", meta_keys=("img_path", "ori_shape", "img_shape", "scale_factor"))
-# Labels load after the resize, and so stay in the original pixels.
-test_pipeline = [load_image, dict(type="TubeResize", short_side=800, max_side=1333), load_labels, pack]
 
 train_dataloader = dict(
     num_workers=14,
@@ -42,7 +40,8 @@ test_dataloader = dict(
         data_root="data/totaltext",
         ann_file="textdet_test.json",
         test_mode=True,
-        pipeline=test_pipeline,
+        # Labels load after the resize, and so stay in the original pixels.
+        pipeline=[load_image, dict(type="TubeResize", short_side=800, max_side=1333), load_labels, pack],
     ),
 )
 val_dataloader = test_dataloader

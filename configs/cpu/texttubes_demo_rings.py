@@ -4,8 +4,9 @@ _base_ = "../texttubes_demo.py"
 model = dict(
     backbone=dict(widths=[16, 24, 48, 64, 96], depths=[1, 1, 2, 2, 3]),
     neck=dict(in_channels=[24, 48, 64, 96], out_channels=48, num_outs=4),
-    proposal_head=dict(in_channels=48, strides=(8, 16, 32), num_points=17, num_terms=7),
+    proposal_head=dict(in_channels=48, strides=(8, 16, 32), num_points=17),
     refine_head=dict(in_channels=48, fc_channels=256, num_points=17, strip=(6, 48), strides=(4, 8, 16, 32)),
+    test_cfg=dict(passes=4),
     train_cfg=dict(num_proposals=8),
 )
 _resize, _, _crop = _base_.train_dataloader.dataset.pipeline[1].transforms

@@ -18,6 +18,7 @@ from mmtexttubes.apis.schedules import suit_dataset
 from mmtexttubes.engine.checkpoints import saved_checkpoints
 from mmtexttubes.errors import UserError
 from mmtexttubes.stack.checkpoints import is_whole, read_checkpoint
+from mmtexttubes.stack.ops import has_compiled_ops
 
 
 CHATTER = re.compile(r"paramwise_options -- |requires_grad=False|will be deprecated|^\s*\S+ - torch.Size")
@@ -31,6 +32,8 @@ def _worth_showing(record: logging.LogRecord) -> bool:
 @contextmanager
 def running(cfg: Config) -> Iterator[Runner]:
     """A Runner, after which the default registry scope is the one from before."""
+    if cfg.get("compiled_ops") and not has_compiled_ops():
+        raise UserError(f"this model uses {cfg.compiled_ops[0]}, which needs compiled mmcv 2.0.1, not mmcv-lite")
     before = DefaultScope._instance_dict.copy()
     try:
         runner = RUNNERS.build(cfg) if "runner_type" in cfg else Runner.from_cfg(cfg)
@@ -93,7 +96,7 @@ def test(cfg: Config, checkpoint: str | Path, tta: bool = False, launcher: str =
     # The checkpoint's weights are the averaged ones already.
     cfg.custom_hooks = [hook for hook in cfg.get("custom_hooks") or () if "EMA" not in hook["type"]]
     cfg.load_from, cfg.resume = None, False
-    if tta:
+    if tta or cfg.get("tta"):
         if "tta_model" not in cfg:
             raise UserError("--tta needs a config with tta_model and tta_pipeline")
         cfg.model = {**cfg.tta_model, "module": cfg.model}

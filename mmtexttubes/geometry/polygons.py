@@ -1,4 +1,4 @@
-"""Valid polygons and their exact overlaps."""
+"""Making any list of points a valid polygon."""
 
 from collections.abc import Sequence
 
@@ -77,9 +77,3 @@ def vertices(shapes: np.ndarray) -> list[np.ndarray]:
     points = shapely.get_coordinates(shapes)
     ends = np.cumsum(shapely.get_num_coordinates(shapes))
     return [ring[:-1] for ring in np.split(points, ends)[:-1]]
-
-
-def overlaps(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Indices into `a` and `b` of the pairs that meet, and the area that each pair shares."""
-    i, j = shapely.STRtree(b).query(a, predicate="intersects")
-    return i, j, shapely.area(shapely.intersection(a[i], b[j]))

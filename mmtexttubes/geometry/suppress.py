@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from mmtexttubes.geometry.polygons import vertices
+from mmtexttubes.geometry.polygons import repair, vertices
 from mmtexttubes.geometry.tubes import Tubes
 
 
@@ -36,9 +36,18 @@ def polygon_nms(shapes: np.ndarray, scores: np.ndarray, threshold: float) -> np.
 
 
 def finalize(tubes: np.ndarray, scores: np.ndarray, min_score: float, overlap: float | None) -> Detections:
-    """Drop low scores and padding, then suppress polygons unless `overlap` is None."""
+    """Drop low scores and padding, then suppress polygons unless `overlap` is None.
+
+    In the place of tubes, the keypoint baseline passes `(N, vertices, 2)` outlines.
+    """
     usable = (scores > 0) & (scores >= min_score) & np.isfinite(tubes).all((1, 2))
-    found, scores = Tubes(tubes[usable]), scores[usable]
-    shapes = found.to_shapes()
+    tubes, scores = tubes[usable], scores[usable]
+    if tubes.shape[2] == 2:
+        shapes = repair(tubes)
+        shapes, scores = shapes[~shapely.is_empty(shapes)], scores[~shapely.is_empty(shapes)]
+        found = Tubes.from_shapes(shapes)
+    else:
+        found = Tubes(tubes)
+        shapes = found.to_shapes()
     kept = np.argsort(-scores, kind="stable") if overlap is None else polygon_nms(shapes, scores, overlap)
     return Detections(found[kept], scores[kept], vertices(shapes[kept]))

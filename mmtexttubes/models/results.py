@@ -27,7 +27,9 @@ def collect(tubes: Tensor, scores: Tensor, samples: list[Any], cfg: dict, rescal
     results = []
     for candidates, confidences, sample in zip(tubes.detach().cpu(), scores.detach().cpu(), samples):
         x, y = sample.get("scale_factor", (1, 1)) if rescale else (1, 1)
-        candidates = warp_tubes(candidates.numpy(), scaling(1 / x, 1 / y))
+        candidates = candidates.numpy()
+        is_outline = candidates.shape[-1] == 2
+        candidates = candidates / (x, y) if is_outline else warp_tubes(candidates, scaling(1 / x, 1 / y))
         found = finalize(candidates, confidences.numpy(), cfg["score_thr"], cfg.get("polygon_nms", 0.5))
         results.append(to_instances(found))
     return results

@@ -46,5 +46,5 @@ class TextTubesPlus(TubeDetector):
         maps = self.extract_feat(images)
         cells = self.proposal_head(maps)
         proposals, scores, full = self.proposal_head.propose(cells, sizes, self.test_cfg, budget)
-        tubes, logits = self.refine_head(maps, proposals)
+        tubes, logits = self.refine_head(maps, proposals, self.test_cfg["passes"])
         return tubes, scores.sqrt() * logits.sigmoid(), full

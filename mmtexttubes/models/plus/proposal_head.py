@@ -16,20 +16,24 @@ from mmtexttubes.models.losses.terms import Terms, build_tube_losses, tube_terms
 from mmtexttubes.models.plus.overlap import mismatch, tube_overlaps
 from mmtexttubes.models.truth import Truth
 
+OUTPUTS = 16  # ten are used; a multiple of 8 keeps the convolution on tensor cores
+
 
 class Cells(NamedTuple):
-    raw: Tensor  # (B, N, 3 + 2·terms): score, radius, span and the axis's coefficients
+    raw: Tensor  # (B, N, OUTPUTS): the score's logit, then what `decode` reads
     centres: Tensor  # (N, 2)
     strides: Tensor  # (N,)
 
 
 @MODELS.register_module()
 class TubeProposalHead(BaseModule):
-    """Predicts at each cell a score, a radius, and the whole axis as a Chebyshev series.
+    """Predicts at each cell a score, a radius, and an axis that passes through the cell.
+
+    The axis is given by its length and by its heading, a cubic in arc length. A line and a ring are then equally
+    simple, and both can be told from the text near the cell.
 
     Args:
         strides: Those of the pyramid's coarsest levels, which propose.
-        num_terms: Terms of the series. Five follow a word; a ring takes more.
         num_regressed: The most positive cells of an image that a step regresses.
     """
 
@@ -39,7 +43,6 @@ class TubeProposalHead(BaseModule):
         strides: Sequence[int] = (8, 16, 32),
         num_convs: int = 3,
         num_points: int = 9,
-        num_terms: int = 5,
         num_regressed: int = 768,
         loss_tube: dict | Sequence[dict] | None = None,
         init_cfg: dict | None = None,
@@ -48,13 +51,9 @@ class TubeProposalHead(BaseModule):
         self.strides, self.num_points, self.num_regressed = strides, num_points, num_regressed
         self.convs = nn.ModuleList(nn.Conv2d(in_channels, in_channels, 3, padding=1, bias=False) for _ in range(num_convs))
         self.norms = nn.ModuleList(nn.BatchNorm2d(in_channels) for _ in range(num_convs * len(strides)))
-        # A multiple of 8 channels keeps the convolution on tensor cores.
-        self.out = nn.Conv2d(in_channels, -(-(3 + 2 * num_terms) // 8) * 8, 3, padding=1)
+        self.out = nn.Conv2d(in_channels, OUTPUTS, 3, padding=1)
         nn.init.normal_(self.out.weight, std=0.003)
         self.out.bias = nn.Parameter(-4.0 * (torch.arange(self.out.out_channels) == 0))
-        degrees = torch.arange(num_terms)
-        basis = torch.cos(torch.linspace(-1, 1, num_points).acos()[:, None] * degrees) / degrees.clamp(min=1) ** 1.25
-        self.register_buffer("basis", basis, persistent=False)
         self.losses = build_tube_losses(loss_tube or dict(type="MatchedL1Loss"))
 
     def forward(self, maps: Sequence[Tensor]) -> Cells:
@@ -69,14 +68,19 @@ class TubeProposalHead(BaseModule):
 
     def decode(self, cells: Cells, chosen: Tensor) -> Tensor:
         """The `(B, K, P, 3)` tubes of the chosen cells. All zeros give a short, level word."""
-        raw = take(cells.raw, chosen)
-        radius = 1.5 * cells.strides[chosen] * (0.5 * raw[..., 1]).clamp(-3, 3).exp()
-        span = radius * (0.5 * raw[..., 2]).clamp(-2, 3).exp()
-        terms = self.basis.shape[1]
-        x = (raw[..., None, 3 : 3 + terms] * self.basis).sum(-1) + 1.5 * self.basis[:, 1]
-        y = (raw[..., None, 3 + terms : 3 + 2 * terms] * self.basis).sum(-1)
-        axis = cells.centres[chosen][:, :, None] + torch.stack([x, y], -1) * span[..., None, None]
-        return torch.cat([axis, radius[..., None].expand_as(x)[..., None]], -1)
+        raw, stride = take(cells.raw, chosen), cells.strides[chosen][..., None]
+        size, extent, place, angle, curvature, second, third = raw[..., 1:8, None].unbind(-2)
+        radius = 1.5 * stride * (0.5 * size).clamp(-3, 3).exp()
+        length = 6 * stride * (0.7 * extent).clamp(-3, 4.5).exp()
+        here = 0.5 + 0.5 * (0.5 * place).tanh()  # the fraction of the axis that lies before the cell
+        count = self.num_points - 1
+        t = curves.linspace(0.5 / count, 1 - 0.5 / count, count, raw) - here
+        headings = 0.7 * angle + t * (curvature * length / (12 * stride) + t * (second + t * third))
+        steps = torch.stack([headings.cos(), headings.sin()], -1) * (length / count)[..., None]
+        axis = F.pad(steps, (0, 0, 1, 0)).cumsum(-2)
+        through = cells.centres[chosen] + 0.5 * stride * raw[..., 8:10]
+        axis = axis - curves.sample(axis, here) + through[:, :, None]
+        return torch.cat([axis, radius.expand_as(axis[..., 0])[..., None]], -1)
 
     def assign(self, cells: Cells, truth: Truth) -> tuple[Tensor, Tensor, Tensor]:
         """`(B, N)` each: whether a cell is positive, whether it lies on an ignored region, and its slot."""

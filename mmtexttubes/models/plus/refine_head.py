@@ -12,18 +12,35 @@ from torch import Tensor, nn
 from mmtexttubes.geometry import curves
 from mmtexttubes.models.layers.pyramid import Pyramid
 from mmtexttubes.models.layers.select import take
-from mmtexttubes.models.losses.matched import tolerances
 from mmtexttubes.models.losses.terms import Terms, build_tube_losses, tube_terms
 from mmtexttubes.models.plus.overlap import tube_overlaps
 from mmtexttubes.models.truth import Truth
 
 REACH = 2.15  # half the strip's height, in radii
 MIN_REGRESSED_IOU = 0.25
+END_DOUBT = 0.12  # how far from a proposal's end the true one is expected, as a share of the strip
+
+
+def prolong(tubes: Tensor, distance: Tensor) -> Tensor:
+    """Add three points at each end, up to `(...)` pixels beyond it, that go on bending as the end does."""
+    shares, distance = curves.linspace(1 / 3, 1, 3, tubes)[:, None], distance[..., None, None, None]
+    both = torch.stack([tubes.flip(-2), tubes], -3)
+    steps = curves.segments(both[..., -4:, :])
+    last, earlier = curves.unit(steps[..., -1:, :]), curves.unit(steps[..., :1, :])
+    span = curves.norm(steps[..., -1:, :]).clamp(min=1e-2)[..., None]
+    bend = (curves.cross(earlier, last)[..., None] * distance / (2 * span)).clamp(-1, 1)
+    angles = bend * (shares + span / distance) / 2
+    moves = (last * angles.cos() + curves.turn(last) * angles.sin()) * shares * distance
+    before, after = (both[..., -1:, :] + F.pad(moves, (0, 1))).unbind(-3)
+    return torch.cat([before.flip(-2), tubes, after], -2)
 
 
 @MODELS.register_module()
 class TubeRefineHead(BaseModule):
-    """Reads a strip that is wider and longer than the tube, and gives each point a move and a radius.
+    """Reads a strip that is wider and longer than the tube, and finds the text within it.
+
+    Every other column of the strip gives the text's offset and radius there, and votes on where it starts and
+    ends. The result follows the strip, so a second pass can grow a line further along its curve.
 
     Args:
         strides: Those of the pyramid's levels, finest first.
@@ -55,30 +72,53 @@ class TubeRefineHead(BaseModule):
             nn.LayerNorm(fc_channels),
             nn.ReLU(inplace=True),
         )
-        self.out = nn.Linear(fc_channels, 1 + 3 * num_points)
-        nn.init.normal_(self.out.weight, std=0.001)
-        nn.init.zeros_(self.out.bias)
+        self.overall = nn.Linear(fc_channels, 1 + 4 * self.columns // 2)
+        self.local = nn.Linear(widths[-1] * self.rows // 2, 4)
+        for layer in (self.overall, self.local):
+            nn.init.normal_(layer.weight, std=0.001)
+            nn.init.zeros_(layer.bias)
         self.losses = build_tube_losses(loss_tube or dict(type="MatchedL1Loss"))
 
-    def read(self, maps: Sequence[Tensor], tubes: Tensor) -> Tensor:
-        """`(B·K, C, rows, columns)`, from the level whose cells are the size of the strip's."""
-        radius = curves.mean_radius(tubes)
-        wide = torch.cat([tubes[..., :2], REACH * tubes[..., 2:]], -1)
-        wide = curves.extend(wide, 1.5 * radius + 0.12 * curves.length(tubes))
-        cell = (2 * REACH * radius * curves.length(wide) / (self.rows * self.columns)).sqrt()
-        levels = (cell / self.strides[0]).log2().round()
-        return Pyramid(maps, self.strides).sample(curves.strip(wide, self.rows, self.columns), levels)
+    def read(self, pyramid: Pyramid, wide: Tensor) -> tuple[Tensor, Tensor]:
+        """Four outputs for every other column of each strip, `(B, K, columns / 2, 4)`, and logits `(B, K)`."""
+        cell = (2 * curves.mean_radius(wide) * curves.length(wide) / (self.rows * self.columns)).sqrt()
+        levels = (cell / self.strides[0]).log2().round()  # whose cells are the size of the strip's
+        features = self.convs(pyramid.sample(curves.strip(wide, self.rows, self.columns), levels))
+        features = features.permute(0, 3, 2, 1).flatten(2)
+        overall = self.overall(self.fc(features.flatten(1))).float().view(wide.shape[0], -1, self.overall.out_features)
+        local = self.local(features).float().view(wide.shape[0], -1, self.columns // 2, 4)
+        return local + 0.5 * overall[..., 1:].unflatten(-1, (self.columns // 2, 4)), overall[..., 0]
 
-    def forward(self, maps: Sequence[Tensor], proposals: Tensor) -> tuple[Tensor, Tensor]:
-        """Corrected tubes `(B, K, P, 3)`, running left to right, and their logits `(B, K)`."""
+    def refine(self, pyramid: Pyramid, proposals: Tensor) -> tuple[Tensor, Tensor]:
         tubes = curves.rightwards(curves.resample(proposals, self.num_points))
-        hidden = self.fc(self.convs(self.read(maps, tubes)).permute(0, 2, 3, 1).flatten(1))
-        raw = self.out(hidden).float().view(tubes.shape[0], -1, self.out.out_features)
-        slide, shift, growth = (0.5 * raw[..., 1:]).unflatten(-1, (3, -1)).unbind(-2)
-        (along, across), directions = tolerances(tubes), curves.tangents(tubes)
-        moves = directions * (slide * along)[..., None] + curves.turn(directions) * (shift * across)[..., None]
-        radii = (across * growth.clamp(-1.5, 1.5).exp()).clamp(min=0.5)
-        return torch.cat([tubes[..., :2] + moves, radii[..., None]], -1), raw[..., 0]
+        radius, length = curves.mean_radius(tubes)[..., None], curves.length(tubes)[..., None]
+        margin = 2 * radius + 0.15 * length
+        wide = torch.cat([tubes[..., :2], (REACH * radius).expand_as(tubes[..., 0])[..., None]], -1)
+        wide = prolong(wide, margin[..., 0])
+        raw, logits = self.read(pyramid, wide)
+        offset, growth, *votes = raw.unbind(-1)
+
+        count = self.columns // 2
+        places = curves.linspace(0.5 / self.columns, 1 - 1.5 / self.columns, count, tubes)
+        centres = curves.sample(wide, places)[..., :2]
+        axis = centres + curves.turn(curves.tangents(centres)) * (0.5 * offset * radius)[..., None]
+        radii = (radius * (0.3 * growth).clamp(-1.5, 1.5).exp()).clamp(min=0.5)
+
+        numbers, inset = curves.linspace(0, count - 1, count, tubes), margin / (length + 2 * margin)
+        start, end = (
+            ((2 * vote - ((places - expected) / END_DOUBT) ** 2 / 2).softmax(-1) * numbers).sum(-1, keepdim=True)
+            for vote, expected in zip(votes, (inset, 1 - inset))
+        )
+        positions = start + (end - start) * curves.linspace(0, 1, self.num_points, tubes)
+        blend = (1 - (positions[..., None] - numbers).abs()).clamp(min=0)
+        return (blend[..., None] * torch.cat([axis, radii[..., None]], -1)[:, :, None]).sum(-2), logits
+
+    def forward(self, maps: Sequence[Tensor], tubes: Tensor, passes: int = 1) -> tuple[Tensor, Tensor]:
+        """Corrected tubes `(B, K, P, 3)` and their logits `(B, K)`."""
+        pyramid = Pyramid(maps, self.strides)
+        for _ in range(passes):
+            tubes, logits = self.refine(pyramid, tubes)
+        return tubes, logits
 
     def compare(self, tubes: Tensor, truth: Truth) -> tuple[Tensor, Tensor]:
         """Each tube's IoU with each text `(B, K, G)`, and whether it lies mostly in an ignored region."""
