@@ -12,14 +12,14 @@ from mmtexttubes.geometry import curves
 from mmtexttubes.geometry.curves import Array
 from mmtexttubes.geometry.tubes import Tubes
 
-MARGIN = 0.5, 0.15  # radii added beyond each end, and beside each side
+MARGIN = 0.25, 0.05  # radii added beyond each end, and beside each side
 MAX_WIDTH = 4096
 MAX_SAMPLES = (
     4  # along each side of a strip's pixel, against aliasing where text is much taller than the strip
 )
 _POINTS = 65
 _REMAP_LIMIT = 32766
-_SWAY = 0.1  # radii by which the smoothed axis may leave the tube's, as a root mean square
+_SWAY = 0.25  # radii by which the smoothed axis may leave the tube's, as a root mean square
 
 
 def rectify(
@@ -58,7 +58,7 @@ def rectify_batch(
 
 
 def _path(tube: np.ndarray, beyond: float, beside: float) -> np.ndarray:
-    """The tube with its margins, as the simplest smooth curve that follows it: a kink would tear the letters."""
+    """The tube with its margins, as the simplest smooth curve that follows it: kinks tear letters."""
     points, steps = curves.resample(tube, _POINTS), np.linspace(-1, 1, _POINTS)
     radius = max(curves.mean_radius(points), 0.5)
     basis = chebyshev.chebvander(steps, 24)
@@ -68,12 +68,28 @@ def _path(tube: np.ndarray, beyond: float, beside: float) -> np.ndarray:
     terms = max(2, int((unexplained > (_SWAY * radius) ** 2).sum()))
     radii = (orthonormal[:, :2] @ weights[:2, 2]).clip(min=0.3 * radius) * (1 + beside)
     smooth = np.column_stack([orthonormal[:, :terms] @ weights[:terms, :2], radii])
-    return curves.extend(smooth, np.array(beyond * radius)).astype(np.float32)
+    return curves.extend(smooth, np.array(beyond * radius))
+
+
+def _sides(path: np.ndarray, columns: int) -> np.ndarray:
+    """`(2, columns, 2)`: where each column of a strip starts and ends, evenly spaced along the axis."""
+    reached = np.append(0, curves.norm(curves.segments(path)).cumsum())
+    wanted = (np.arange(columns) + 0.5) / columns * reached[-1]
+    top, bottom = np.split(curves.outline(path), 2)
+    sides = [[np.interp(wanted, reached, values) for values in side.T] for side in (top, bottom[::-1])]
+    return np.array(sides, np.float32).transpose(0, 2, 1)
+
+
+def _grid(sides: Array, rows: int) -> Array:
+    return (
+        sides[0]
+        + (sides[1] - sides[0]) * curves.linspace(0.5 / rows, 1 - 0.5 / rows, rows, sides)[:, None, None]
+    )
 
 
 def _from_array(image: np.ndarray, path: np.ndarray, height: int, width: int, samples: int) -> np.ndarray:
     last = np.array(image.shape[1::-1], np.float32) - 1
-    grid = (curves.strip(path, height * samples, width * samples) - 0.5).clip(0, last)
+    grid = (_grid(_sides(path, width * samples), height * samples) - 0.5).clip(0, last)
     left, top = (int(grid[..., axis].min()) for axis in (0, 1))
     right, bottom = (int(grid[..., axis].max()) + 2 for axis in (0, 1))
     step = 1 + max(right - left, bottom - top) // _REMAP_LIMIT
@@ -95,11 +111,8 @@ def _from_tensor(
     scale = pixels.new_tensor([2 / image.shape[2], 2 / image.shape[1]])
     for count in set(samples):
         chosen = [index for index, k in enumerate(samples) if k == count]
-        # Two rows fix the rest, and are all that is copied to the device.
-        rows = np.concatenate([curves.strip(paths[i], 2, widths[i] * count) for i in chosen], 1)
-        upper, lower = pixels.new_tensor(rows)
-        down = curves.linspace(1 / (height * count) - 0.5, 1.5 - 1 / (height * count), height * count, pixels)
-        grid = (upper + (lower - upper) * down[:, None, None]) * scale - 1
+        sides = np.concatenate([_sides(paths[i], widths[i] * count) for i in chosen], 1)
+        grid = _grid(pixels.new_tensor(sides), height * count) * scale - 1
         sheet = F.grid_sample(pixels, grid[None], padding_mode="border", align_corners=False)
         for index, strip in zip(chosen, F.avg_pool2d(sheet, count)[0].split([widths[i] for i in chosen], 2)):
             strips[index] = strip

@@ -30,7 +30,7 @@ def tile_boxes(size: Size, side: int) -> np.ndarray:
 def stitch(views: Sequence[Found], boxes: np.ndarray, overview: Found) -> Found:
     """One set of tubes from those of each tile, given in the tile's pixels.
 
-    `overview` holds those of the whole image, which answers for text too thick for any tile to be sure to hold.
+    `overview` holds those of the whole image, which answers for text thicker than the tiles overlap.
     """
     points = 2 * overview[0].shape[1] - 1
     overlap = OVERLAP * (boxes[0, 2:] - boxes[0, :2]).max()

@@ -2,8 +2,8 @@
 
 usage: python tools/benchmarks/reading.py DATA_ROOT [--split test] [--images N] [--model CHECKPOINT]
 
-From true polygons; with --model, also from the photo alone, beside RapidOCR's own detector. A word is right if
-its letters and digits are, in either case. Words of fewer than --min-letters are left out.
+From true polygons; with --model, also from the photo alone, beside RapidOCR's own detector. A word is right
+if its letters and digits are, in either case. Words of fewer than --min-letters are left out.
 """
 
 import argparse

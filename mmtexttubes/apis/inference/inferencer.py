@@ -100,7 +100,7 @@ class TextTubesInferencer:
         progress: bool = False,
         on_error: Callable[[UserError], None] | None = None,
     ) -> Iterator[Result]:
-        """A result for each path, picture in a folder, BGR array or PIL image, in order and in bounded memory.
+        """A result for each path, picture in a folder, BGR array or PIL image: in order, in bounded memory.
 
         An input that cannot be read raises its UserError when its turn comes, unless `on_error` takes it.
         """
@@ -172,11 +172,11 @@ class TextTubesInferencer:
         if self.tile and photo.pixels is not None:
             found = self._in_tiles(photo.pixels, self.tile, found)
         result = Result(photo.name, *photo.size, photo.orientation, found.tubes, found.scores, found.polygons)
-        directed = map(upright, found.tubes.data)
+        directed = [upright(tube) for tube in found.tubes.data]
         if self.recognizer and photo.pixels is not None:
             result.readings = read_tubes(photo.pixels, found.tubes, self.recognizer)
-            directed = (reading.tube for reading in result.readings)  # type: ignore[assignment]
-        result.tubes = Tubes(np.array(list(directed), np.float32).reshape(found.tubes.data.shape))
+            directed = [reading.way.tube for reading in result.readings]
+        result.tubes = Tubes(np.array(directed, np.float32).reshape(found.tubes.data.shape))
         if self.lines:
             from mmtexttubes.geometry.lines import join_words
 

@@ -13,7 +13,7 @@ from mmtexttubes.formats.labels import Instance
 
 
 class Outputs:
-    """Files are named after their photo, in the same subfolders. All names are checked before any is written."""
+    """Files are named after their photo, in the same subfolders. Names are checked before any is written."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Reading tubes, which have no direction: each plausible way is tried, and upright wins unless clearly beaten."""
+"""Reading tubes, which have no direction: of the plausible ways, upright wins unless clearly beaten."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,39 +9,49 @@ import numpy as np
 
 from mmtexttubes.errors import UserError
 from mmtexttubes.geometry import curves
-from mmtexttubes.geometry.rectify import rectify
+from mmtexttubes.geometry.rectify import MARGIN, rectify
 from mmtexttubes.geometry.tubes import Tubes
 
 Recognizer = Callable[[list[np.ndarray]], Sequence[tuple[str, float]]]  # BGR strips to text and confidence
 
 HANDICAP = 0.2  # confidence by which an upside-down reading must beat the upright one
+TELLING_HANDICAP = 0.03  # the same, if it has a letter that no upright text could have been taken for
+TURNABLE = set("HILMNOSWXZbdlmnopqsuwxz")  # letters that are still letters or digits upside down
 STEEP = 0.6  # a tube is steep if it advances less than this share of its span to the right
 STUBBY = 1.8  # a tube shorter than this many times its thickness may lie across its text
+SECOND_LOOK = 0.02, (0.4, 0.35)  # the handicap and margins of a roomier strip, for a doubtful reading
 CHUNK = 64  # strips held and recognized at a time
 
 
 class Way(NamedTuple):
+    """One way to read a tube."""
+
     handicap: float
-    tube: np.ndarray
-    stacked: bool = False
+    tube: np.ndarray  # (P, 3), running in the direction of reading
+    stacked: bool = False  # upright letters, one below another
+    margin: tuple[float, float] = MARGIN
+    suspicion: float = 0  # a further handicap, for text that could be upright text turned, as 2661 is 1997
+
+    def crop(self, image: np.ndarray) -> np.ndarray:
+        (strip,) = rectify(image, Tubes(self.tube[None]), margin=self.margin)
+        return _unstack(strip) if self.stacked else strip
 
 
 @dataclass
 class Reading:
     text: str
     confidence: float
-    tube: np.ndarray  # (P, 3), running in the direction of reading
-    stacked: bool  # upright letters, one below another
+    way: Way
 
     @property
     def direction(self) -> str:
         """Where the reading heads at the middle of the axis; "left" is upside down."""
-        x, y, _ = np.diff(curves.sample(self.tube, np.array([0.4, 0.6])), axis=0)[0]
+        x, y, _ = np.diff(curves.sample(self.way.tube, np.array([0.4, 0.6])), axis=0)[0]
         return ("right" if x >= 0 else "left") if abs(x) >= abs(y) else ("down" if y > 0 else "up")
 
 
 def read_tubes(image: np.ndarray, tubes: Tubes, recognizer: Recognizer) -> list[Reading]:
-    """What each tube of a BGR image says. A way is not tried if even full confidence could not make it win."""
+    """What each tube of a BGR image says. A way is not tried if it could not win with full confidence."""
     waiting = {
         index: sorted(_ways(tube), key=lambda way: way.handicap)
         for index, tube in enumerate(tubes.numpy().data)
@@ -49,11 +59,11 @@ def read_tubes(image: np.ndarray, tubes: Tubes, recognizer: Recognizer) -> list[
     merits, readings = np.full(len(tubes), -np.inf), {}
     while waiting:
         tried = [(index, waiting[index].pop(0)) for index in list(waiting)[:CHUNK]]
-        answers = _recognize(recognizer, [crop(image, way.tube, way.stacked) for _, way in tried])
+        answers = _recognize(recognizer, [way.crop(image) for _, way in tried])
         for (index, way), (text, confidence) in zip(tried, answers):
-            merit = confidence * _coverage(text, way) - way.handicap
+            merit = _merit(text, confidence, way)
             if merit > merits[index]:
-                merits[index], readings[index] = merit, Reading(text, confidence, way.tube, way.stacked)
+                merits[index], readings[index] = merit, Reading(text, confidence, way)
             if not waiting[index] or merits[index] >= 1 - waiting[index][0].handicap:
                 del waiting[index]
     return [readings[index] for index in range(len(tubes))]
@@ -69,11 +79,6 @@ def upright(tube: np.ndarray) -> np.ndarray:
     return tube if x >= 0 else curves.reverse(tube)
 
 
-def crop(image: np.ndarray, tube: np.ndarray, stacked: bool = False) -> np.ndarray:
-    (strip,) = rectify(image, Tubes(tube[None]))
-    return _unstack(strip) if stacked else strip
-
-
 def _ways(tube: np.ndarray) -> Iterator[Way]:
     tube = upright(tube)
     chord, span, radius = tube[-1, :2] - tube[0, :2], curves.length(tube), curves.mean_radius(tube)
@@ -84,15 +89,19 @@ def _ways(tube: np.ndarray) -> Iterator[Way]:
         across = np.linspace(-radius, radius, len(tube))[:, None] * curves.turn(curves.unit(chord))
         yield Way(0, upright(np.column_stack([tube[:, :2].mean(0) + across, np.full(len(tube), span / 2)])))
     yield Way(HANDICAP * stubby, tube)
-    yield Way(HANDICAP * (1 if stubby else level), curves.reverse(tube))
+    yield Way(HANDICAP * stubby + SECOND_LOOK[0], tube, margin=SECOND_LOOK[1])
+    least, most = (HANDICAP, HANDICAP) if stubby else (TELLING_HANDICAP * level, HANDICAP * level)
+    yield Way(least, curves.reverse(tube), suspicion=most - least)
     if steep:
         yield Way(HANDICAP * (1 if stubby else 0.25), tube if chord[1] > 0 else curves.reverse(tube), True)
 
 
-def _coverage(text: str, way: Way) -> float:
-    """Below 1 where there are too few characters to fill the tube: a recognizer is sure of the one it made out."""
+def _merit(text: str, confidence: float, way: Way) -> float:
+    """Too few characters to fill the tube count for less: a recognizer is sure of the one it made out."""
     room = curves.length(way.tube) / max(2 * curves.mean_radius(way.tube), 1e-6)
-    return float(min(1, 2 * len(text) / max(room, 1)) ** 0.5)
+    telling = any(character.isalpha() and character not in TURNABLE for character in text)
+    filled = min(1, 2 * len(text) / max(room, 1))
+    return float(confidence * filled**0.5 - way.handicap - way.suspicion * (not telling))
 
 
 def _unstack(strip: np.ndarray) -> np.ndarray:

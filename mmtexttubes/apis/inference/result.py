@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mmtexttubes.apis.inference.reading import Reading, crop, upright
+from mmtexttubes.apis.inference.reading import Reading, Way
 from mmtexttubes.errors import UserError
 from mmtexttubes.formats.labels import FORMAT_VERSION
 from mmtexttubes.geometry.tubes import Tubes
@@ -41,8 +41,8 @@ class Result:
     def crops(self) -> list[np.ndarray]:
         """A straightened BGR strip for each instance: the one that was read, or else the upright one."""
         if self.readings is not None:
-            return [crop(self._pixels(), reading.tube, reading.stacked) for reading in self.readings]
-        return [crop(self._pixels(), upright(tube)) for tube in self.tubes.data]
+            return [reading.way.crop(self._pixels()) for reading in self.readings]
+        return [Way(0, tube).crop(self._pixels()) for tube in self.tubes.data]
 
     def draw(self) -> np.ndarray:
         return draw_tubes(self._pixels(), self.tubes, self.scores)

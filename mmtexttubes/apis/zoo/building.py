@@ -14,7 +14,7 @@ from typing import Any
 import mmtexttubes.register  # noqa: F401
 
 # isort: split
-import mmdet.models  # noqa: F401
+import mmdet.models
 import mmdet.registry
 import mmocr.registry
 from mmengine.config import ConfigDict

@@ -22,8 +22,8 @@ CARD = """---
 
 # {name}
 
-A {detector} detector of straight and curved text, with {millions:.1f} million parameters, made with mmtexttubes
-{version}. It gives each text instance as a polygon, and as an axis with radii. It does not read the text.
+A {detector} detector of straight and curved text, with {millions:.1f} million parameters, made with
+mmtexttubes {version}. It gives each instance as a polygon and as an axis with radii. It does not read them.
 
 ## Use
 
@@ -31,13 +31,14 @@ A {detector} detector of straight and curved text, with {millions:.1f} million p
 mmtexttubes detect THIS_FOLDER photo.jpg
 ```
 
-The folder's URL, or `hf://OWNER/REPOSITORY`, serves as well. `{name}.py` is the config for MMOCR's inferencers.
+The folder's URL, or `hf://OWNER/REPOSITORY`, serves as well.
+`{name}.py` is the config for MMOCR's inferencers.
 
 ## Results
 
 | Test set | Images | Instances | Precision | Recall | F | 95% interval of F |
 |---|---|---|---|---|---|---|
-| {dataset} | {images:,} | {truths:,} | {precision:.1%} | {recall:.1%} | {hmean:.1%} | {low:.1%} to {high:.1%} |
+| {dataset} | {images:,} | {truths:,} | {precision:.1%} | {recall:.1%} | {hmean:.1%} | {low:.1%}–{high:.1%} |
 
 Measured with this file, at a short side of {short_side:g} pixels. Protocol: {protocol}.
 The score threshold, {threshold:.3f}, was picked on {picked}.

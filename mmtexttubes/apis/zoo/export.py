@@ -46,7 +46,9 @@ class _Deployed(nn.Module):
     def forward(self, image: Any) -> tuple[Tensor, Tensor, Tensor]:
         preprocessor, (height, width) = self.detector.data_preprocessor, image.shape[:2]
         step = preprocessor.pad_size_divisor
-        batch = preprocessor.normalize(image.float()).permute(2, 0, 1)[None]
+        # Plane by plane: ONNX Runtime broadcasts slowly along an axis of three.
+        planes = image.permute(2, 0, 1).flip(0).float()[None]
+        batch = (planes - preprocessor.mean[:, None, None]) / preprocessor.std[:, None, None]
         batch = F.pad(batch, (0, (step - width % step) % step, 0, (step - height % step) % step))
         tubes, scores, _ = self.detector.padded_predict(
             batch, torch.stack([width, height])[None].float(), None
@@ -151,8 +153,11 @@ def _check(
     blanks = [
         np.full((*shape, 3), 255, np.uint8) for shape in [(int(eager.settings.short_side), 333), (1, 1)]
     ]
+    for blank in blanks:  # all its cells tie, so only the best score is sure to be the same
+        if not np.ptp([network([blank])[0][1].max() for network in (eager, exported)]) <= gap:
+            raise UserError("the exported model disagrees on an image without text, and was not written")
     matched: list[bool] = []
-    for image in tqdm(samples + blanks, desc="checking", unit="image", disable=None):
+    for image in tqdm(samples, desc="checking", unit="image", disable=None):
         sides = [_real(*network([image])[0]) for network in (eager, exported)]
         for ours, theirs in sides, sides[::-1]:
             matched += _matched(ours, theirs, iou, gap)[ours[1] >= floor].tolist()

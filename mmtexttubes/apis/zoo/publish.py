@@ -41,7 +41,7 @@ def publish(
     config: str | Path | None = None,
     device: str | None = None,
 ) -> dict[str, Any]:
-    """Write the folder `out`, whole or not at all, with the scores that its own file gets on the test split."""
+    """Write the folder `out`, whole or not at all, with the scores of its own file on the test split."""
     out, labels = Path(out), Path(data_root, TEST_LABELS)
     name = name or out.resolve().name
     _check_place(out, name, index)

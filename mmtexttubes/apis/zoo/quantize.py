@@ -30,7 +30,7 @@ class _Feed(quantization.CalibrationDataReader):
 
 
 def quantize(path: Path, images: Sequence[np.ndarray]) -> None:
-    """Rewrite the file with `QuantizeLinear` and `DequantizeLinear` around its layers. Geometry stays in float."""
+    """Put `QuantizeLinear` and `DequantizeLinear` around the file's layers. Geometry stays in float."""
     model = onnx.load(path)
     logging.disable(
         max(logging.WARNING, before := logging.root.manager.disable)
