@@ -15,7 +15,15 @@ model = dict(
     proposal_head=dict(type="TubeProposalHead", in_channels=128, loss_tube=dict(type="MatchedL1Loss")),
     refine_head=dict(type="TubeRefineHead", in_channels=128, loss_tube=dict(type="MatchedL1Loss")),
     train_cfg=dict(num_proposals=64),
-    test_cfg=dict(proposal_thr=0.15, nms_pre=10000, min_mismatch=0.6, max_per_img=3000, passes=1, score_thr=0.05, polygon_nms=0.5),
+    test_cfg=dict(
+        proposal_thr=0.15,
+        nms_pre=10000,
+        min_mismatch=0.6,
+        max_per_img=3000,
+        passes=1,
+        score_thr=0.05,
+        polygon_nms=0.5,
+    ),
 )
 
 train_dataloader = dict(
@@ -33,7 +41,7 @@ train_dataloader = dict(
                 ],
             ),
             dict(type="TubeColorJitter"),
-            dict(type="PackTubeInputs"),
+            dict(type="PackTubeInputs", with_boxes=False),
         ]
     ),
 )
@@ -53,3 +61,4 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=1, end_factor=0.01, by_epoch=False, begin=3750, end=12500),
 ]
 auto_scale_lr = dict(base_batch_size=8)
+env_cfg = dict(cudnn_benchmark=True)

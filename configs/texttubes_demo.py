@@ -23,7 +23,7 @@ train_dataloader = dict(
                 ],
             ),
             dict(type="TubeColorJitter"),
-            dict(type="PackTubeInputs"),
+            dict(type="PackTubeInputs", with_boxes=False),
         ],
     ),
 )
@@ -31,7 +31,12 @@ val_dataloader = test_dataloader = dict(
     batch_size=8,
     dataset=dict(
         data_root="data/simple",
-        pipeline=[_base_.load_image, dict(type="TubeResize", short_side=192, max_side=768), _base_.load_labels, _base_.pack],
+        pipeline=[
+            _base_.load_image,
+            dict(type="TubeResize", short_side=192, max_side=768),
+            _base_.load_labels,
+            _base_.pack,
+        ],
     ),
 )
 for _resize, _side in zip(_base_.tta_pipeline[1].transforms[0], (160, 192, 256)):

@@ -13,7 +13,9 @@ model = dict(
     roi_head=dict(
         type="TubeRoIHead",
         bbox_head=dict(num_classes=1),
-        mask_head=dict(_delete_=True, type="TubeHead", num_points=5, loss_tube=dict(type="TubeLoss", alpha=0.5)),
+        mask_head=dict(
+            _delete_=True, type="TubeHead", num_points=5, loss_tube=dict(type="TubeLoss", alpha=0.5)
+        ),
     ),
     train_cfg=dict(rpn_proposal=dict(nms_pre=1000)),
     test_cfg=dict(
@@ -31,9 +33,12 @@ train_dataloader = dict(
             dict(type="PolygonToTube"),
             dict(
                 type="TubeChain",
-                transforms=[dict(type="TubeResize", short_side=(640, 800), max_side=1216), dict(type="TubeQuarterTurn")],
+                transforms=[
+                    dict(type="TubeResize", short_side=(640, 800), max_side=1216),
+                    dict(type="TubeQuarterTurn"),
+                ],
             ),
-            dict(type="PackTubeInputs"),
+            dict(type="PackTubeInputs", with_boxes=False),
         ]
     ),
 )
@@ -46,3 +51,4 @@ param_scheduler = [
     dict(type="MultiStepLR", milestones=[8000, 12000], gamma=0.1, by_epoch=False),
 ]
 auto_scale_lr = dict(base_batch_size=2)
+env_cfg = dict(cudnn_benchmark=True)

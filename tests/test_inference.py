@@ -73,6 +73,13 @@ def test_every_kind_of_input_gives_the_same(inferencer, photos, tmp_path):
     assert_same(*inferencer([grey, np.dstack([grey] * 3)]))
 
 
+def test_unread_pages_are_named(inferencer, tmp_path):
+    page = Image.new("1", (64, 64))
+    page.save(tmp_path / "fax.tif", save_all=True, append_images=[page])
+    with pytest.warns(UserWarning, match="fax.tif: only the first"):
+        inferencer(tmp_path)
+
+
 @pytest.mark.parametrize("shape", [(1, 1), (20, 8000), (8000, 20), (7000, 7200)])
 def test_extreme_sizes(inferencer, shape):
     (result,) = inferencer(np.zeros((*shape, 3), np.uint8))
@@ -184,7 +191,7 @@ def test_outputs_keep_photos_apart_and_spare_corrected_labels(detect, photos, tm
     for name, photo in zip(("in/a/x.jpg", "in/b/x.jpg", "in/b/x.png"), photos):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         Image.open(photo).save(tmp_path / name)
-    out = tmp_path / "out"
+    out = tmp_path / "in/out"
     arguments = tmp_path / "in", "--show-dir", out, "--crops", out, "--labelme", out / "labels"
     _, records, _ = detect(*arguments)
     for record, stem in zip(records, ("a/x", "b/x.jpg", "b/x.png"), strict=True):
@@ -195,7 +202,7 @@ def test_outputs_keep_photos_apart_and_spare_corrected_labels(detect, photos, tm
     status, records, err = detect(tmp_path / "in", "--labelme", out / "labels")
     assert (status, records) == (1, []) and "--overwrite" in err
     assert (out / "labels/b/x.png.json").read_text() == "corrected"
-    assert detect(*arguments, "--overwrite", "--threshold", 1)[0] == 0
+    assert [r["instances"] for r in detect(*arguments, "--overwrite", "--threshold", 1)[1]] == [[]] * 3
     assert not list(out.rglob("*.png"))
 
 

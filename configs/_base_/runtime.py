@@ -17,7 +17,9 @@ log_processor = dict(
     window_size=1,
     custom_cfg=[dict(data_src=name, method_name="mean", window_size=50) for name in ("time", "data_time")],
 )
-visualizer = dict(type="TextDetLocalVisualizer", name="visualizer", vis_backends=[dict(type="LocalVisBackend")])
+visualizer = dict(
+    type="TextDetLocalVisualizer", name="visualizer", vis_backends=[dict(type="LocalVisBackend")]
+)
 
 # Both benchmarks are labelled on the stored pixels, whatever their EXIF rotation says.
 load_image = dict(type="LoadImageFromFile", color_type="color_ignore_orientation")

@@ -7,5 +7,8 @@ optim_wrapper = dict(optimizer=dict(lr=0.01))
 train_dataloader = dict(batch_size=8, dataset=dict(pipeline=_base_.train_pipeline))
 val_dataloader = test_dataloader = dict(dataset=dict(pipeline=_base_.test_pipeline))
 train_cfg = dict(max_iters=25100)
-param_scheduler = [dict(type="LinearLR", start_factor=0.001, by_epoch=False, end=500), dict(type="MultiStepLR", milestones=[12550, 20080], by_epoch=False)]
+param_scheduler = [
+    dict(type="LinearLR", start_factor=0.001, by_epoch=False, end=500),
+    dict(type="MultiStepLR", milestones=[12550, 20080], by_epoch=False),
+]
 auto_scale_lr = dict(base_batch_size=8)

@@ -11,7 +11,9 @@ train_dataloader = dict(
             _base_.load_labels,
             dict(type="RandomResize", scale=[(1216, 640), (1216, 800)], keep_ratio=True),
             dict(type="MMOCR2MMDet", poly2mask=True),
-            dict(type="mmdet.PackDetInputs", meta_keys=("img_path", "ori_shape", "img_shape", "scale_factor")),
+            dict(
+                type="mmdet.PackDetInputs", meta_keys=("img_path", "ori_shape", "img_shape", "scale_factor")
+            ),
         ]
     ),
 )

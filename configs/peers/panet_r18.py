@@ -1,7 +1,10 @@
 # MMOCR's PANet.
 _base_ = ["mmocr::textdet/panet/_base_panet_resnet18_fpem-ffm.py", "../_base_/peer.py"]
 
-model = dict(backbone=dict(init_cfg=dict(checkpoint="hf://timm/resnet18.tv_in1k")), det_head=dict(postprocessor=dict(text_repr_type="poly")))
+model = dict(
+    backbone=dict(init_cfg=dict(checkpoint="hf://timm/resnet18.tv_in1k")),
+    det_head=dict(postprocessor=dict(text_repr_type="poly")),
+)
 # Its post-processing has no stand-in on mmcv-lite.
 compiled_ops = ["pixel_group"]
 optim_wrapper = dict(optimizer=dict(_delete_=True, type="Adam", lr=1e-3))

@@ -1,7 +1,10 @@
 # MMOCR's PSENet.
 _base_ = ["mmocr::textdet/psenet/_base_psenet_resnet50_fpnf.py", "../_base_/peer.py"]
 
-model = dict(backbone=dict(init_cfg=dict(checkpoint="hf://timm/resnet50.tv_in1k")), det_head=dict(postprocessor=dict(text_repr_type="poly")))
+model = dict(
+    backbone=dict(init_cfg=dict(checkpoint="hf://timm/resnet50.tv_in1k")),
+    det_head=dict(postprocessor=dict(text_repr_type="poly")),
+)
 # Its post-processing has no stand-in on mmcv-lite.
 compiled_ops = ["contour_expand"]
 optim_wrapper = dict(optimizer=dict(_delete_=True, type="Adam", lr=1e-4))

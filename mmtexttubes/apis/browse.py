@@ -24,6 +24,8 @@ def browse(cfg: Config, folder: Path, count: int, seed: int = 0) -> None:
             packed = dataset[int(order[number % len(order)])]
             image, sample = packed["inputs"], packed["data_samples"]
             truth = pad_truth([sample], image.device)
-            picture = draw_tubes(image.permute(1, 2, 0).byte().numpy(), Tubes(truth.tubes[truth.ignored]), colour=GREY)
+            picture = draw_tubes(
+                image.permute(1, 2, 0).byte().numpy(), Tubes(truth.tubes[truth.ignored]), colour=GREY
+            )
             picture = draw_tubes(picture, Tubes(truth.tubes[truth.text]))
             write_image(folder / f"{number:04d}_{Path(sample.img_path).stem}.jpg", picture)

@@ -27,5 +27,9 @@ def demo(work_dir: str | Path, iters: int) -> dict[str, Any]:
 
     cfg = load_config(CONFIG, data, folder, options)
     cfg.default_hooks.visualization = dict(type="TubeVisualizationHook", out_dir=str(pictures))
-    paths = {"checkpoint": checkpoint, "test_images": str(data / "textdet_imgs/test"), "pictures": str(pictures)}
+    paths = {
+        "checkpoint": checkpoint,
+        "test_images": str(data / "textdet_imgs/test"),
+        "pictures": str(pictures),
+    }
     return test(cfg, checkpoint) | paths

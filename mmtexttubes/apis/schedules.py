@@ -1,6 +1,5 @@
 """Making a config's schedule longer or shorter, with its shape kept."""
 
-
 from mmengine.config import Config
 
 from mmtexttubes.apis.configs import datasets_of
@@ -36,7 +35,9 @@ def set_iters(cfg: Config, iters: int) -> None:
 def set_minutes(cfg: Config, minutes: float) -> None:
     """Follow the schedule by the clock, and validate only at the end."""
     _check(cfg, minutes)
-    cfg.default_hooks.param_scheduler = dict(type="TubeClockHook", minutes=minutes, steps=cfg.train_cfg.max_iters)
+    cfg.default_hooks.param_scheduler = dict(
+        type="TubeClockHook", minutes=minutes, steps=cfg.train_cfg.max_iters
+    )
     cfg.train_cfg.update(max_iters=NEVER, val_interval=NEVER)
     cfg.auto_schedule = None
 
@@ -48,6 +49,9 @@ def suit_dataset(cfg: Config, processes: int) -> None:
     plan = cfg.get("auto_schedule")
     if not plan or cfg.train_cfg.max_iters != plan.written_for:  # another max_iters is the user's choice
         return
-    images = sum(len(DATASETS.build({**dataset, "test_mode": True, "pipeline": []})) for dataset in datasets_of(cfg, "train"))
+    images = sum(
+        len(DATASETS.build({**dataset, "test_mode": True, "pipeline": []}))
+        for dataset in datasets_of(cfg, "train")
+    )
     steps = plan.epochs * images // (cfg.train_dataloader.batch_size * processes)
     set_iters(cfg, min(max(steps, plan.min_iters), plan.max_iters))

@@ -13,13 +13,14 @@ from mmengine.logging import print_log
 from mmengine.registry import RUNNERS, DefaultScope
 from mmengine.runner import Runner
 
+import mmtexttubes.register  # noqa: F401
 from mmtexttubes.apis.configs import datasets_of, fit_machine, skip_pretraining
 from mmtexttubes.apis.schedules import suit_dataset
+from mmtexttubes.datasets.dataset import require_labels
 from mmtexttubes.engine.checkpoints import saved_checkpoints
 from mmtexttubes.errors import UserError
 from mmtexttubes.stack.checkpoints import is_whole, read_checkpoint
 from mmtexttubes.stack.ops import has_compiled_ops
-
 
 CHATTER = re.compile(r"paramwise_options -- |requires_grad=False|will be deprecated|^\s*\S+ - torch.Size")
 
@@ -33,19 +34,21 @@ def _worth_showing(record: logging.LogRecord) -> bool:
 def running(cfg: Config) -> Iterator[Runner]:
     """A Runner, after which the default registry scope is the one from before."""
     if cfg.get("compiled_ops") and not has_compiled_ops():
-        raise UserError(f"this model uses {cfg.compiled_ops[0]}, which needs compiled mmcv 2.0.1, not mmcv-lite")
-    before = DefaultScope._instance_dict.copy()
+        raise UserError(
+            f"this model uses {cfg.compiled_ops[0]}, which needs compiled mmcv 2.0.1, not mmcv-lite"
+        )
+    scopes = DefaultScope._instance_dict.copy()
     try:
         runner = RUNNERS.build(cfg) if "runner_type" in cfg else Runner.from_cfg(cfg)
         runner.logger.handlers[0].addFilter(_worth_showing)
+        # The next Runner in this process would get this visualizer, which writes into this work folder.
+        type(runner.visualizer)._instance_dict.pop(runner.visualizer.instance_name, None)
         yield runner
     finally:
-        DefaultScope._instance_dict = before
+        DefaultScope._instance_dict = scopes
 
 
 def _check_labels(cfg: Config, split: str) -> None:
-    from mmtexttubes.datasets.dataset import require_labels
-
     for dataset in datasets_of(cfg, split):
         require_labels(Path(dataset.get("data_root") or "", dataset.ann_file))
 
@@ -72,7 +75,9 @@ def train(cfg: Config, launcher: str = "none") -> dict[str, Any]:
     fit_machine(cfg, launcher)
     _check_labels(cfg, "train")
     if any(not Path(d.get("data_root") or "", d.ann_file).is_file() for d in datasets_of(cfg, "val")):
-        print_log("The data has no validation or test split, so no threshold is found", "current", logging.WARNING)
+        print_log(
+            "The data has no validation or test split, so no threshold is found", "current", logging.WARNING
+        )
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
     _choose_start(cfg)
     if cfg.get("load_from"):
@@ -85,7 +90,10 @@ def train(cfg: Config, launcher: str = "none") -> dict[str, Any]:
         runner.train()
         barrier()
         figures = _unprefixed(runner.message_hub.get_info("validation", {}))
-        return figures | {"checkpoint": str(next(iter(saved_checkpoints(cfg.work_dir)), "")), "steps": runner.iter}
+        return figures | {
+            "checkpoint": str(next(iter(saved_checkpoints(cfg.work_dir)), "")),
+            "steps": runner.iter,
+        }
 
 
 def test(cfg: Config, checkpoint: str | Path, tta: bool = False, launcher: str = "none") -> dict[str, float]:
@@ -95,7 +103,7 @@ def test(cfg: Config, checkpoint: str | Path, tta: bool = False, launcher: str =
     skip_pretraining(cfg.model)
     # The checkpoint's weights are the averaged ones already.
     cfg.custom_hooks = [hook for hook in cfg.get("custom_hooks") or () if "EMA" not in hook["type"]]
-    cfg.load_from, cfg.resume = None, False
+    cfg.merge_from_dict({"load_from": None, "resume": False, "env_cfg.cudnn_benchmark": False})
     if tta or cfg.get("tta"):
         if "tta_model" not in cfg:
             raise UserError("--tta needs a config with tta_model and tta_pipeline")
@@ -115,8 +123,12 @@ def load_weights(model: Any, stored: dict[str, Any], name: str | Path) -> None:
         model = model.module
     weights = {key.removeprefix("module."): value for key, value in stored["state_dict"].items()}
     wanted = {key: value for key, value in model.state_dict().items() if "num_batches" not in key}
-    if odd := [key for key, value in wanted.items() if getattr(weights.get(key), "shape", None) != value.shape]:
-        raise UserError(f"{name} does not fit this config: {len(odd)} weights are missing or differ, such as {odd[0]}")
+    if odd := [
+        key for key, value in wanted.items() if getattr(weights.get(key), "shape", None) != value.shape
+    ]:
+        raise UserError(
+            f"{name} does not fit this config: {len(odd)} weights are missing or differ, such as {odd[0]}"
+        )
     model.load_state_dict(weights, strict=False)
 
 

@@ -10,14 +10,17 @@ EXAMPLE = "mmtexttubes demo --work-dir work_dirs/demo"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--work-dir", default="work_dirs/demo", help="where it all goes (default: %(default)s)")
-    parser.add_argument("--iters", type=positive, default=500, help="steps of training (default: %(default)s)")
+    parser.add_argument(
+        "--work-dir", default="work_dirs/demo", help="where it all goes (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--iters", type=positive, default=400, help="steps of training (default: %(default)s)"
+    )
     add_json_flag(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     def work() -> dict[str, Any]:
-        import mmtexttubes.register  # noqa: F401
         from mmtexttubes.apis.demo import demo
 
         return demo(args.work_dir, args.iters)

@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     with redirect_stdout(sys.stderr), brief_warnings("detect"):
         inferencer = TextTubesInferencer(args.checkpoint, **{name: getattr(args, name) for name in OPTIONS})
         keep = bool(args.show_dir or args.crops)
-        for result in inferencer.stream(photos, keep_pixels=keep, progress=True, on_error=complain):
+        for result in inferencer.stream(outputs.photos, keep_pixels=keep, progress=True, on_error=complain):
             outputs.write(result)
             try:
                 print(json.dumps(result.to_dict()), file=stdout, flush=True)

@@ -59,5 +59,6 @@ def config_of(args: argparse.Namespace) -> Any:
 
 def describe_scores(figures: dict[str, Any]) -> str:
     return "\n".join(
-        f"{name}: {value:.4g}" if isinstance(value, float) else f"{name}: {value}" for name, value in figures.items()
+        f"{name}: {value:.4g}" if isinstance(value, float) else f"{name}: {value}"
+        for name, value in figures.items()
     )

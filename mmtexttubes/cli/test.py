@@ -7,14 +7,18 @@ from typing import Any
 from mmtexttubes.cli.options import add_run_arguments, config_of, describe_scores
 from mmtexttubes.cli.output import add_json_flag, report
 
-EXAMPLE = "mmtexttubes test texttubes_r50_totaltext iter_15000.pth --data-root data/totaltext --show-dir shown"
+EXAMPLE = (
+    "mmtexttubes test texttubes_r50_totaltext iter_15000.pth --data-root data/totaltext --show-dir shown"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser)
     parser.add_argument("checkpoint")
     parser.add_argument("--tta", action="store_true", help="test at several scales")
-    parser.add_argument("--save-preds", action="store_true", help="pickle the predictions into the work folder")
+    parser.add_argument(
+        "--save-preds", action="store_true", help="pickle the predictions into the work folder"
+    )
     parser.add_argument("--show-dir", help="draw each detection's axis, outline and score into this folder")
     parser.add_argument("--show", action="store_true", help="show those pictures in a window")
     parser.add_argument("--wait-time", type=float, default=2, help="seconds for each picture shown")

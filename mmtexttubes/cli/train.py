@@ -17,7 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     length.add_argument("--iters", type=positive, help="stretch the schedule to this many steps")
     length.add_argument("--minutes", type=float, help="stretch the schedule to this much time")
     parser.add_argument("--amp", action="store_true", help="force mixed precision, which is on where it pays")
-    parser.add_argument("--auto-scale-lr", action="store_true", help="scale the rate with the total batch size")
+    parser.add_argument(
+        "--auto-scale-lr", action="store_true", help="scale the rate with the total batch size"
+    )
     add_json_flag(parser)
 
 
@@ -34,7 +36,9 @@ def run(args: argparse.Namespace) -> None:
             schedules.set_minutes(cfg, args.minutes)
         if args.amp:
             ours = cfg.optim_wrapper.type == "TubeOptimWrapper"
-            cfg.optim_wrapper.update(dict(bf16=True) if ours else dict(type="AmpOptimWrapper", loss_scale="dynamic"))
+            cfg.optim_wrapper.update(
+                dict(bf16=True) if ours else dict(type="AmpOptimWrapper", loss_scale="dynamic")
+            )
         if args.auto_scale_lr:
             cfg.merge_from_dict({"auto_scale_lr.enable": True})
         return training.train(cfg, args.launcher)

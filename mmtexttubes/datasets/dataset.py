@@ -43,11 +43,15 @@ class TubeDataset(OCRDataset):
         except UserError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise UserError(f"{self.ann_file} is not MMOCR's JSON ({error}): see `mmtexttubes prepare`") from error
+            raise UserError(
+                f"{self.ann_file} is not MMOCR's JSON ({error}): see `mmtexttubes prepare`"
+            ) from error
         self._metainfo = document.get("metainfo", {}) | self._metainfo
         folder = Path(self.data_prefix.get("img_path", ""))
         if absent := [image.name for image in images if not (folder / image.name).is_file()]:
-            raise UserError(f"{len(absent)} images of {self.ann_file} are missing, such as {folder / absent[0]}")
+            raise UserError(
+                f"{len(absent)} images of {self.ann_file} are missing, such as {folder / absent[0]}"
+            )
         if not images:
             raise UserError(f"{self.ann_file} lists no images")
 

@@ -26,7 +26,9 @@ from mmtexttubes.geometry.tubes import LABEL_POINTS, Tubes
 def fit_labels(labels: Any, points: int = LABEL_POINTS) -> tuple[np.ndarray, np.ndarray]:
     """Tubes for polygons or MMDetection's masks, and a flag for each label that has an area, and so a tube."""
     if isinstance(labels, BitmapMasks):
-        traced = (cv2.findContours(m.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE) for m in labels)
+        traced = (
+            cv2.findContours(m.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE) for m in labels
+        )
         labels = [_largest([contour + 0.5 for contour in contours]) for contours, _ in traced]
     elif isinstance(labels, PolygonMasks):
         labels = [_largest(parts) for parts in labels]
@@ -66,13 +68,25 @@ class PolygonToTube(BaseTransform):
         for key in [key for key in results if key.startswith("gt_")]:  # every field loses the same rows
             value = results[key]
             if key != "gt_seg_map" and not kept.all():
-                results[key] = [v for v, k in zip(value, kept) if k] if isinstance(value, list) else value[kept]
-        return results | dict(gt_tubes=tubes, tube_shape=results.get("img_shape"), tube_flip=results.get("flip"))
+                results[key] = (
+                    [v for v, k in zip(value, kept) if k] if isinstance(value, list) else value[kept]
+                )
+        return results | dict(
+            gt_tubes=tubes, tube_shape=results.get("img_shape"), tube_flip=results.get("flip")
+        )
 
 
 @TRANSFORMS.register_module()
 class PackTubeInputs(BaseTransform):
-    """Packs a training sample for our detectors or MMDetection's: text and ignored regions go apart."""
+    """Packs a training sample for our detectors or MMDetection's: text and ignored regions go apart.
+
+    Args:
+        with_boxes: Add the `bboxes` and `labels` that stock detectors need. Ours do not, and every tensor
+            that leaves a loader process costs the training process time.
+    """
+
+    def __init__(self, with_boxes: bool = True) -> None:
+        self.with_boxes = with_boxes
 
     def transform(self, results: dict) -> dict:
         image = results["img"]
@@ -81,8 +95,16 @@ class PackTubeInputs(BaseTransform):
         check_tubes(results)
         meta = {key: results[key] for key in ("img_path", "ori_shape", "scale_factor") if key in results}
         sample = DetDataSample(metainfo=meta | {"img_shape": image.shape[:2]})
-        for field, chosen in (("gt_instances", ~results["gt_ignored"]), ("ignored_instances", results["gt_ignored"])):
-            tubes = results["gt_tubes"][chosen]
-            boxes, labels = torch.from_numpy(curves.bounds(tubes)), torch.zeros(len(tubes), dtype=torch.long)
-            setattr(sample, field, InstanceData(bboxes=boxes, labels=labels, tubes=Tubes(tubes)))
-        return {"inputs": torch.from_numpy(np.ascontiguousarray(image)).permute(2, 0, 1), "data_samples": sample}
+        for field, chosen in (
+            ("gt_instances", ~results["gt_ignored"]),
+            ("ignored_instances", results["gt_ignored"]),
+        ):
+            instances = InstanceData(tubes=Tubes(results["gt_tubes"][chosen]))
+            if self.with_boxes:
+                instances.bboxes = torch.from_numpy(curves.bounds(instances.tubes.data))
+                instances.labels = torch.zeros(len(instances), dtype=torch.long)
+            setattr(sample, field, instances)
+        return {
+            "inputs": torch.from_numpy(np.ascontiguousarray(image)).permute(2, 0, 1),
+            "data_samples": sample,
+        }

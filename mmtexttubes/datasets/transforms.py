@@ -28,7 +28,11 @@ class TubeWarp(BaseTransform):
         height, width = results["img"].shape[:2]
         matrix, size = self.plan((width, height), np.eye(3), results)
         scale = np.linalg.norm(matrix[:2, :2], axis=0) * results.get("scale_factor", 1)
-        moved = dict(img=warp_image(results["img"], matrix, size), img_shape=size[::-1], scale_factor=tuple(scale.tolist()))
+        moved = dict(
+            img=warp_image(results["img"], matrix, size),
+            img_shape=size[::-1],
+            scale_factor=tuple(scale.tolist()),
+        )
         if "gt_tubes" not in results:
             return results | moved
         check_tubes(results)
@@ -120,7 +124,9 @@ class TubeFlip(TubeWarp):
         self.prob, self.vertical = prob, vertical
 
     def plan(self, size: Size, so_far: np.ndarray, results: dict) -> Plan:
-        mirror = shifting(0, size[1]) @ scaling(1, -1) if self.vertical else shifting(size[0], 0) @ scaling(-1, 1)
+        mirror = (
+            shifting(0, size[1]) @ scaling(1, -1) if self.vertical else shifting(size[0], 0) @ scaling(-1, 1)
+        )
         return mirror if random.random() < self.prob else np.eye(3), size
 
 

@@ -39,8 +39,13 @@ def plain(value: Any) -> Any:
 
 def saved_checkpoints(folder: str | Path) -> list[Path]:
     """The periodic checkpoints in a work folder, newest first."""
-    steps = {path: re.fullmatch(r"(?:iter|epoch)_(\d+)\.pth", path.name) for path in Path(folder).glob("*.pth")}
-    return [path for _, path in sorted(((int(step[1]), path) for path, step in steps.items() if step), reverse=True)]
+    steps = {
+        path: re.fullmatch(r"(?:iter|epoch)_(\d+)\.pth", path.name) for path in Path(folder).glob("*.pth")
+    }
+    return [
+        path
+        for _, path in sorted(((int(step[1]), path) for path, step in steps.items() if step), reverse=True)
+    ]
 
 
 @HOOKS.register_module()
@@ -52,7 +57,9 @@ class TubeCheckpointHook(CheckpointHook):
 
     def before_save_checkpoint(self, runner: Any, checkpoint: dict) -> None:
         if not all(torch.isfinite(tensor).all() for tensor in checkpoint["state_dict"].values()):
-            raise UserError("the weights are no longer finite, so training stops; earlier checkpoints are intact")
+            raise UserError(
+                "the weights are no longer finite, so training stops; earlier checkpoints are intact"
+            )
         hub = checkpoint["message_hub"]
         hub["log_scalars"] = {}
         hub["resumed_keys"] = dict.fromkeys(hub["runtime_info"], True)

@@ -19,7 +19,9 @@ class TubeClockHook(ParamSchedulerHook):
         self.done = runner.message_hub.get_info("schedule_step", 0)
         self.start = time.monotonic() - self.seconds * self.done / self.steps
 
-    def after_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None) -> None:
+    def after_train_iter(
+        self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
+    ) -> None:
         due = [min(self.steps, int(self.steps * (time.monotonic() - self.start) / self.seconds))]
         broadcast_object_list(due)  # every process follows the first one's clock
         while self.done < due[0]:

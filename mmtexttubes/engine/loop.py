@@ -25,7 +25,9 @@ class TubeTrainLoop(IterBasedTrainLoop):
 
     def run(self) -> torch.nn.Module:
         runner = self.runner
-        self.log_interval = min((hook.interval for hook in runner.hooks if isinstance(hook, LoggerHook)), default=50)
+        self.log_interval = min(
+            (hook.interval for hook in runner.hooks if isinstance(hook, LoggerHook)), default=50
+        )
         runner.call_hook("before_train")
         runner.call_hook("before_train_epoch")
         if self._iter:
@@ -61,7 +63,9 @@ class TubeTrainLoop(IterBasedTrainLoop):
         logs |= getattr(runner.optim_wrapper, "logs", {})
         self.pending.append({name: value.detach() for name, value in logs.items()})
         due = (step + 1) % self.log_interval == 0 or step + 1 == self._max_iters
-        runner.call_hook("after_train_iter", batch_idx=step, data_batch=data_batch, outputs=self._read() if due else None)
+        runner.call_hook(
+            "after_train_iter", batch_idx=step, data_batch=data_batch, outputs=self._read() if due else None
+        )
         self._iter += 1
 
     def _read(self) -> dict[str, float]:
@@ -72,5 +76,7 @@ class TubeTrainLoop(IterBasedTrainLoop):
             means[name] = values.nan_to_num(torch.nan, torch.nan, torch.nan).nanmean().item()
         self.skipped_in_a_row = self.skipped_in_a_row + len(steps) if means.get("skipped") == 1 else 0
         if self.skipped_in_a_row >= MAX_SKIPPED:
-            raise UserError(f"{self.skipped_in_a_row} steps in a row had no finite gradient: lower the learning rate")
+            raise UserError(
+                f"{self.skipped_in_a_row} steps in a row had no finite gradient: lower the learning rate"
+            )
         return means

@@ -54,7 +54,9 @@ class TubeOptimWrapper(OptimWrapper):
     def initialize_count_status(self, model: nn.Module, init_counts: int, max_counts: int) -> None:
         super().initialize_count_status(model, init_counts, max_counts)
         model.train()
-        norms: list[Any] = [m for m in model.modules() if m.training and getattr(m, "running_mean", None) is not None]
+        norms: list[Any] = [
+            m for m in model.modules() if m.training and getattr(m, "running_mean", None) is not None
+        ]
         self.statistics = [statistic for norm in norms for statistic in (norm.running_mean, norm.running_var)]
         self.sound_statistics = torch.cat(self.statistics) if self.statistics else None
         if self._accumulative_counts > 1:  # a replayed graph would overwrite the gradients so far
@@ -89,5 +91,7 @@ def _merge_groups(optimizer: Any) -> None:
     merged: dict[str, dict] = {}
     for group in optimizer.param_groups:
         settings = {key: value for key, value in group.items() if key != "params"}
-        merged.setdefault(repr(sorted(settings.items())), settings | {"params": []})["params"] += group["params"]
+        merged.setdefault(repr(sorted(settings.items())), settings | {"params": []})["params"] += group[
+            "params"
+        ]
     optimizer.param_groups = list(merged.values())

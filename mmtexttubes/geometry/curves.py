@@ -13,7 +13,7 @@ Array = Any  # np.ndarray or torch.Tensor
 
 def library(array: Array) -> Any:
     """NumPy or torch, whichever `array` belongs to."""
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, (np.ndarray, np.generic)):
         return np
     import torch
 

@@ -14,8 +14,10 @@ MAX_VERTICES = 64  # denser outlines are simplified to this many
 MAX_END_EDGES = 10
 END_CANDIDATES = 8
 RUNGS = 7
-TIP_COST = 1.3  # a single vertex as an end, against a slant in radians: only a true point is one
-END_REACH = 6  # how far along the axis an end has a say, in widths
+HAIR = 0.05  # in widths; a spike thinner than this is a slip of the pen
+TIP_COST = 1.2  # a single vertex as an end, against a slant in radians: only a true point is one
+END_REACH = 2  # how far along the axis an end has a say, in widths
+OVERHANG = 0.75  # in widths
 CHUNK = 512
 
 
@@ -53,7 +55,18 @@ def _simplify(shapes: np.ndarray) -> np.ndarray:
     for doubling in range(1, 16):
         dense = shapely.get_num_coordinates(shapes) > MAX_VERTICES
         shapes[dense] = shapely.simplify(shapes[dense], tolerance[dense] * 2**doubling)
+    for index in np.flatnonzero(shapely.minimum_clearance(shapes) < HAIR * width):
+        shapes[index] = _without_spikes(shapes[index], HAIR * width[index])
     return shapely.reverse(shapely.normalize(shapes))
+
+
+def _without_spikes(shape: shapely.Polygon, hair: float) -> shapely.Polygon:
+    opened = shape.buffer(-hair).buffer(hair, join_style="mitre").simplify(hair)
+    return (
+        opened
+        if opened.geom_type == "Polygon" and not opened.interiors and opened.area > 0.8 * shape.area
+        else shape
+    )
 
 
 class Outline:
@@ -90,7 +103,7 @@ def _end_costs(outline: Outline) -> np.ndarray:
     total = turned[:, last] - turned[:, first] + outline.turns[:, first]
     chord = outline.vertices[:, last] - outline.vertices[:, first]
     entry = np.angle(chord * outline.headings[:, first - 1].conj())
-    slant = np.where(last > first, abs(entry - total / 2), TIP_COST if outline.size > 3 else 0.7)
+    slant = np.where(last > first, abs(entry - total / 2), TIP_COST)
     detour = (outline.positions[:, last] - outline.positions[:, first] + 1e-9) / (abs(chord) + 1e-9) - 1
     too_wide = np.log(np.maximum(abs(chord) / 2.5, 1))
     return 0.6 * (total - np.pi) ** 2 + slant**2 + 0.8 * detour + 0.5 * too_wide
@@ -98,6 +111,13 @@ def _end_costs(outline: Outline) -> np.ndarray:
 
 def _choose_ends(outline: Outline) -> tuple[np.ndarray, ...]:
     """The corners `(N, 1)` in outline order: a to b is one end, and c to d the other."""
+    if outline.size == 3:
+        # A triangle runs from its shortest edge to the opposite tip or, if it is flat, from tip to tip.
+        base = np.diff(outline.positions[:, :4]).argmin(1)[:, None]
+        blunt = outline.turns[:, :3].argmin(1)[:, None]
+        flat = _pick(outline.turns, blunt) < 1.0
+        pairs = zip((blunt + 1, blunt + 1, blunt + 2, blunt + 2), (base, base + 1, base + 2, base + 2))
+        return tuple(np.where(flat, *pair) for pair in pairs)
     costs = _end_costs(outline)
     starts = np.sort(np.argsort(costs.min(2), 1, kind="stable")[:, :END_CANDIDATES], 1)
     stops, costs = starts + _pick(costs.argmin(2), starts), _pick(costs.min(2), starts)
@@ -122,7 +142,8 @@ def _follow_sides(
     """The axis, as complex numbers, and the radius at each of its points."""
     again = a + outline.size
     axis = (outline.walk(b, c, points) + outline.walk(again, d, points))[:, 0] / 2
-    sides = [_side(outline, b, c), _side(outline, d, again)]
+    early = np.arange(points)[:, None] < points / 2
+    sides = [_side(outline, b, c, early), _side(outline, d, again, ~early)]
     span = abs(np.diff(axis)).sum(1, keepdims=True)
     near = (1 - np.linspace(0, 1, points) * np.maximum(span / END_REACH, 1)).clip(min=0)
     for _ in range(2 if outline.size > 4 else 0):
@@ -142,21 +163,23 @@ def _follow_sides(
     return axis, np.maximum(radii, 0.1 * abs(radii).max(1, keepdims=True))
 
 
-def _side(outline: Outline, start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, ...]:
+def _side(outline: Outline, start: np.ndarray, stop: np.ndarray, early: np.ndarray) -> tuple[np.ndarray, ...]:
     """A side's edges, padded with the last: where each starts, its heading, and the stretch that it covers.
 
     The first and last edge reach a little past the corners, so that a slanted end does not bend the axis.
+    Only the points at that end see it, since in a ring the other end is close: `early` marks those at the start.
     """
     last = np.maximum(stop - 1, start)
     edges = np.minimum(start + np.arange((last - start).max() + 1), last)
     spans = _pick(outline.positions, edges + 1) - _pick(outline.positions, edges)
-    stretch = np.where(edges == start, -0.75, 0), np.where(edges == last, spans + 0.75, spans)
-    return _pick(outline.vertices, edges), _pick(outline.headings, edges), *stretch
+    low = -OVERHANG * ((edges == start)[:, None] & early)
+    high = spans[:, None] + OVERHANG * ((edges == last)[:, None] & ~early)
+    return _pick(outline.vertices, edges)[:, None], _pick(outline.headings, edges)[:, None], low, high
 
 
 def _clearance(axis: np.ndarray, side: tuple[np.ndarray, ...]) -> np.ndarray:
     """The distance from each point to the side, negative for a point outside."""
-    starts, headings, low, high = (part[:, None] for part in side)
+    starts, headings, low, high = side
     local = (axis[..., None] - starts) * headings.conj()
     squares = (local.real - local.real.clip(low, high)) ** 2 + local.imag**2
     nearest = squares.argmin(-1)[..., None]

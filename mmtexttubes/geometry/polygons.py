@@ -38,8 +38,10 @@ def _untangle(shape: shapely.Polygon) -> shapely.Polygon:
     if len(ring) == 4:
         return shape.convex_hull if shape.convex_hull.area else shapely.Polygon()
     half = len(ring) // 2
-    if half > 2 and len(ring) % 2 == 0 and shapely.LineString(ring[[half - 1, half]]).crosses(
-        shapely.LineString(ring[[-1, 0]])
+    if (
+        half > 2
+        and len(ring) % 2 == 0
+        and shapely.LineString(ring[[half - 1, half]]).crosses(shapely.LineString(ring[[-1, 0]]))
     ):
         # Z order with more than four vertices: both sides were typed in the same direction.
         turned = shapely.Polygon(np.concatenate([ring[:half], ring[half:][::-1]]))

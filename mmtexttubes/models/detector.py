@@ -39,7 +39,9 @@ class TubeDetector(BaseDetector):
         """Tensors in and out, with no read-back: one static graph."""
 
     @abstractmethod
-    def padded_predict(self, images: Tensor, sizes: Tensor, budget: int | None) -> tuple[Tensor, Tensor, Tensor]:
+    def padded_predict(
+        self, images: Tensor, sizes: Tensor, budget: int | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Tubes `(B, K, P, 3)` before polygon NMS, scores `(B, K)`, and whether the budget was too small."""
 
     @property
@@ -64,7 +66,9 @@ class TubeDetector(BaseDetector):
         with devices.autocast(images.device, self.bf16):
             if self.cuda_graphs and devices.MODERN and images.is_cuda:
                 with torch.cuda.device(images.device):
-                    tubes, scores, full = self.graphs(partial(self.padded_predict, budget=BUDGET), images, sizes)
+                    tubes, scores, full = self.graphs(
+                        partial(self.padded_predict, budget=BUDGET), images, sizes
+                    )
                 if not full:
                     return tubes.clone(), scores.clone()
             return self.padded_predict(images, sizes, None)[:2]

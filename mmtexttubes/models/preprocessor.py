@@ -49,5 +49,7 @@ class TubeDataPreprocessor(BaseDataPreprocessor):
         height, width = (max(image.shape[axis] for image in images) for axis in (0, 1))
         batch = self.mean.new_zeros(len(images), *self.canvas(height, width, training), 3)
         for slot, image in zip(batch, images):
-            slot[: image.shape[0], : image.shape[1]] = self.normalize(image.to(slot.device, non_blocking=True))
+            slot[: image.shape[0], : image.shape[1]] = self.normalize(
+                image.to(slot.device, non_blocking=True)
+            )
         return {"inputs": batch.permute(0, 3, 1, 2), "data_samples": data.get("data_samples")}

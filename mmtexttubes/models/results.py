@@ -22,7 +22,9 @@ def to_instances(found: Detections) -> InstanceData:
     )
 
 
-def collect(tubes: Tensor, scores: Tensor, samples: list[Any], cfg: dict, rescale: bool) -> list[InstanceData]:
+def collect(
+    tubes: Tensor, scores: Tensor, samples: list[Any], cfg: dict, rescale: bool
+) -> list[InstanceData]:
     """Padded `(B, K, P, 3)` tubes to each image's final instances, in its original pixels if `rescale`."""
     results = []
     for candidates, confidences, sample in zip(tubes.detach().cpu(), scores.detach().cpu(), samples):

@@ -28,7 +28,9 @@ class Truth(NamedTuple):
 
 
 def _labels(instances: Any, ignored: bool) -> tuple[np.ndarray, np.ndarray]:
-    flags = np.array(instances.ignored.tolist() if "ignored" in instances else [ignored] * len(instances), bool)
+    flags = np.array(
+        instances.ignored.tolist() if "ignored" in instances else [ignored] * len(instances), bool
+    )
     if not len(instances):
         return np.empty((0, LABEL_POINTS, 3), np.float32), flags
     if "tubes" not in instances:
@@ -38,7 +40,7 @@ def _labels(instances: Any, ignored: bool) -> tuple[np.ndarray, np.ndarray]:
     return tubes if tubes.shape[1] == LABEL_POINTS else curves.resample(tubes, LABEL_POINTS), flags
 
 
-def pad_truth(samples: Sequence[Any], device: torch.device) -> Truth:
+def pad_truth(samples: Sequence[Any], device: torch.device, slots: int | None = None) -> Truth:
     """Gather the tubes, or else the polygons or masks, of MMDetection's or MMOCR's data samples."""
     labels = []
     for sample in samples:
@@ -47,7 +49,8 @@ def pad_truth(samples: Sequence[Any], device: torch.device) -> Truth:
             parts.append(_labels(sample.ignored_instances, True))
         labels.append([np.concatenate(column) for column in zip(*parts)])
     most = max(1, *(len(flags) for _, flags in labels))
-    slots = most if device.type == "cpu" else next(SLOTS * 4**k for k in range(9) if SLOTS * 4**k >= most)
+    if slots is None:
+        slots = most if device.type == "cpu" else next(SLOTS * 4**k for k in range(9) if SLOTS * 4**k >= most)
     tubes = np.ones((len(labels), slots, LABEL_POINTS, 3), np.float32)
     tubes[..., 0] = np.arange(LABEL_POINTS)  # an empty slot still holds a well-formed tube
     text, ignored = np.zeros((2, len(labels), slots), bool)

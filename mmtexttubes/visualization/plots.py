@@ -34,6 +34,18 @@ def plot_pr_curves(path: str | Path, curves: Mapping[str, Curve], title: str = "
     _save(figure, path)
 
 
+def plot_accuracy_against_latency(path: str | Path, points: Mapping[str, tuple[float, float]]) -> None:
+    """One named dot for each pair of milliseconds and F."""
+    figure = Figure((7, 5), layout="constrained")
+    axes = figure.subplots()
+    dots = [axes.plot(*point, "o", markersize=9, clip_on=False)[0] for point in points.values()]
+    for text in axes.legend(dots, points).get_texts():
+        text.set_parse_math(False)
+    axes.set(xlim=(0, None), ylim=(0, 1), xlabel="Decoded image to polygons (ms)", ylabel="F")
+    axes.grid(color="0.9")
+    _save(figure, path)
+
+
 def plot_label_shapes(path: str | Path, bends: np.ndarray, variations: np.ndarray, ious: np.ndarray) -> None:
     """The two histograms of the paper's Figure 5, and a third of how well tubes fit."""
     figure = Figure((12, 3.6), layout="constrained")

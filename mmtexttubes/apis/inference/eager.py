@@ -31,7 +31,9 @@ class EagerNetwork:
         return self.model.data_preprocessor.canvas(*image.shape[:2], training=False)
 
     def __call__(self, images: list[np.ndarray]) -> list[Found]:
-        inputs = [torch.from_numpy(np.require(image, requirements="CW")).permute(2, 0, 1) for image in images]
+        inputs = [
+            torch.from_numpy(np.require(image, requirements=["C", "W"])).permute(2, 0, 1) for image in images
+        ]
         batch = self.model.data_preprocessor({"inputs": inputs})["inputs"]
         tubes, scores = self.model.candidates(
             batch, batch.new_tensor([image.shape[1::-1] for image in images])

@@ -143,7 +143,8 @@ class TextTubesInferencer:
 
     def _run(self, images: list[np.ndarray]) -> list[Found]:
         """Full batches of one padded shape, and the rest singly: a shape needs two CUDA graphs at most."""
-        groups, found = defaultdict(list), {}
+        groups = defaultdict(list)
+        found: dict[int, Found] = {}
         for index, image in enumerate(images):
             groups[self.network.canvas(image)].append(index)
         for group in groups.values():

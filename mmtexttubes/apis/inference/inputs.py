@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -38,7 +39,7 @@ def _expand(item: Source) -> list[Any]:
     if not (isinstance(item, str | os.PathLike) and os.path.isdir(item)):
         return [item]
     paths = []
-    for folder, subfolders, names in os.walk(item, onerror=_raise):
+    for folder, subfolders, names in os.walk(os.fspath(item), onerror=_raise):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
         wanted = (name for name in names if name.lower().endswith(images.IMAGE_SUFFIXES + UNREAD_SUFFIXES))
         paths += [os.path.join(folder, name) for name in wanted if not name.startswith(".")]
@@ -65,6 +66,8 @@ def load(source: Source) -> tuple[np.ndarray, int]:
         raise UserError(f"{os.fspath(source)}: {error.strerror}") from error
     with images.open_image(data, os.fspath(source)) as header:
         tag = images.orientation(header)
+        if header.format == "TIFF" and getattr(header, "is_animated", False):
+            warnings.warn(f"{os.fspath(source)}: only the first of its pages is read", stacklevel=1)
     return images.decode_image(data, os.fspath(source), upright=True), tag
 
 

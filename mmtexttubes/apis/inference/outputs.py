@@ -1,6 +1,7 @@
 """Saving results as pictures, crops and labels, without writing over anyone's work."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -24,7 +25,9 @@ class Outputs:
         overwrite: bool,
     ) -> None:
         self.pictures, self.crops, self.labelme = pictures, crops, labelme
-        self.stems = _stems(photos) if pictures or crops or labelme else {}
+        # A second run does not take the first one's pictures for photos, if they lie among them.
+        self.photos = [photo for photo in photos if not self._is_output(photo)]
+        self.stems = _stems(self.photos) if pictures or crops or labelme else {}
         for folder in filter(None, (pictures, crops, labelme)):
             if folder.exists() and not folder.is_dir():
                 raise UserError(f"{folder} is a file, not a folder")
@@ -32,6 +35,13 @@ class Outputs:
             for target in self._targets(stem):
                 if target and target.exists():
                     raise UserError(f"{target} exists: choose another folder, or pass --overwrite")
+
+    def _is_output(self, photo: str) -> bool:
+        path = Path(os.path.abspath(photo))
+        return any(
+            folder and path.is_relative_to(os.path.abspath(folder)) and re.search(ending, path.as_posix())
+            for folder, ending in [(self.pictures, r"_tubes\.jpg$"), (self.crops, r"_crops/\d{4}\.png$")]
+        )
 
     def _targets(self, stem: str) -> Iterator[Path | None]:
         for folder, ending in (self.pictures, "_tubes.jpg"), (self.crops, "_crops"), (self.labelme, ".json"):
@@ -55,7 +65,7 @@ class Outputs:
 def _stems(photos: Sequence[str]) -> dict[str, str]:
     """Paths from the photos' common folder; the suffix stays only where it tells two photos apart."""
     paths = {photo: Path(os.path.abspath(photo)) for photo in photos if os.path.isfile(photo)}
-    root = os.path.commonpath([path.parent for path in paths.values()] or ["."])
+    root = os.path.commonpath([path.parent for path in paths.values()] or [Path()])
     names = {photo: path.relative_to(root) for photo, path in paths.items()}
     uses = Counter(str(form).lower() for name in set(names.values()) for form in {name, name.with_suffix("")})
     return {

@@ -17,7 +17,7 @@ def load_recognizer(
         return RapidRecognizer(weights)
     from mmtexttubes.apis.inference.mmocr_recognizer import MMOCRRecognizer
 
-    return MMOCRRecognizer(str(name), weights and str(weights), device).read
+    return MMOCRRecognizer(str(name), str(weights) if weights else None, device).read
 
 
 class RapidRecognizer:

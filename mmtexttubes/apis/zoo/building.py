@@ -94,7 +94,8 @@ def _without_files(node: Any) -> Any:
 @cache
 def _admitted_types() -> frozenset[str]:
     """Names, bare and with a scope, that mean an admitted class in every registry that knows them."""
-    admitted, barred = set(OPERATORS), set()
+    admitted = set(OPERATORS)
+    barred: set[str] = set()
     for scope, registries in zip(SCOPES, (mmdet.registry, mmocr.registry, None)):
         for registry in (registries.MODELS, registries.TASK_UTILS) if registries else (MODELS, TASK_UTILS):
             for name, made in registry.module_dict.items():

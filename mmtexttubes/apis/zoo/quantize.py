@@ -55,7 +55,8 @@ def _layers(graph: Any) -> list[str]:
     """The heavy layers but for the narrow ones that predict, and what lies directly after them."""
     weights = {tensor.name: tensor.dims for tensor in graph.initializer}
     rectified = {node.input[0] for node in graph.node if node.op_type in ("Relu", "Add", "Resize", "Conv")}
-    names, features = [], set()
+    names = []
+    features: set[str] = set()
     for node in graph.node:
         if node.op_type in HEAVY:
             chosen = node.output[0] in rectified or weights.get(node.input[1], [0])[0] >= 64

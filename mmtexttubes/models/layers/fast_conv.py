@@ -39,7 +39,8 @@ class FastConv(nn.Conv2d):
             and (*self.kernel_size, *self.stride, *self.padding, *self.dilation) == (3, 3, 1, 1, 1, 1, 1, 1)
             and self.groups == 1
             and min(self.in_channels, self.out_channels) >= 64
-            and x.numel() >= (4 if self.training else 0) * self.in_channels**2  # pays for transforming filters
+            and x.numel()
+            >= (4 if self.training else 0) * self.in_channels**2  # pays for transforming filters
             and (x.new_ones(1, 1) @ x.new_ones(1, 1)).dtype == torch.float32  # whatever autocast says
         )
 

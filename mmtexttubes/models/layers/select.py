@@ -57,16 +57,20 @@ def greedy(rivals: Tensor) -> Tensor:
     return kept[..., 0, :] > 0
 
 
-def soft_nms(ious: Tensor, scores: Tensor, threshold: float) -> Tensor:
-    """Linear soft-NMS in matrix passes: every overlapping box that ends up higher scales a score by 1 − IoU.
+def soft_nms(ious: Tensor, scores: Tensor, threshold: float, floor: float) -> Tensor:
+    """Linear soft-NMS in matrix passes, for the `(B, K)` boxes that stay above `floor`.
 
-    Each pass ranks the `(B, K)` boxes by the scores of the pass before.
+    Each pass settles every box that outscores its unsettled rivals, and scales their scores by 1 − IoU.
     """
     order = torch.arange(scores.shape[1], device=scores.device)
-    decay = (1 - ious * (ious > threshold)).clamp(min=1e-6).log()
-    current = scores
-    for _ in range(ROUNDS):
-        rows, columns = current[:, :, None], current[:, None]
+    rivals = (ious > threshold) & (order[:, None] != order)
+    decay = (1 - ious * rivals).clamp(min=1e-6).log()
+    waiting = scores > floor
+    for _ in range(2 * ROUNDS):
+        rows, columns = scores[:, :, None], scores[:, None]
         ahead = (rows > columns) | ((rows == columns) & (order[:, None] < order))
-        current = scores * (decay * ahead).sum(1).exp()
-    return current
+        settled = waiting & ~(ahead & rivals & waiting[:, :, None]).any(1)
+        waiting = waiting & ~settled
+        scores = scores * ((decay * settled[:, :, None]).sum(1) * waiting).exp()
+        waiting = waiting & (scores > floor)
+    return scores

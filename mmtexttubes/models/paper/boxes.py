@@ -36,9 +36,14 @@ def encode(boxes: Tensor, targets: Tensor, coder: Any) -> Tensor:
 
 def decode(boxes: Tensor, deltas: Tensor, coder: Any, sizes: Tensor) -> Tensor:
     """The inverse of `encode`, clipped to `(B, 2)` image sizes."""
-    deltas = torch.stack([d * std + mean for d, mean, std in zip(deltas.unbind(-1), coder.means, coder.stds)], -1)
+    deltas = torch.stack(
+        [d * std + mean for d, mean, std in zip(deltas.unbind(-1), coder.means, coder.stds)], -1
+    )
     centre, size = centre_and_size(boxes)
-    centre, half = centre + deltas[..., :2] * size, size * deltas[..., 2:].clamp(-MAX_GROWTH, MAX_GROWTH).exp() / 2
+    centre, half = (
+        centre + deltas[..., :2] * size,
+        size * deltas[..., 2:].clamp(-MAX_GROWTH, MAX_GROWTH).exp() / 2,
+    )
     return torch.cat([centre - half, centre + half], -1).clamp(min=0).minimum(sizes.repeat(1, 2)[:, None])
 
 

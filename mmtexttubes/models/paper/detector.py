@@ -15,7 +15,9 @@ from mmtexttubes.models.truth import Truth
 class TextTubes(TubeDetector, TwoStageDetector):
     """A two-stage detector made of a `PaddedRPNHead` and a `TubeRoIHead`."""
 
-    def __init__(self, compile: bool = True, cuda_graphs: bool = True, bf16: bool | None = None, **parts: Any):
+    def __init__(
+        self, compile: bool = True, cuda_graphs: bool = True, bf16: bool | None = None, **parts: Any
+    ):
         TwoStageDetector.__init__(self, **parts)
         self.prepare(compile, cuda_graphs, bf16)
 
@@ -27,9 +29,13 @@ class TextTubes(TubeDetector, TwoStageDetector):
         maps = self.extract_feat(images)
         levels = self.rpn_head.levels(maps)
         boxes, usable = self.rpn_head.propose(levels, sizes, self.train_cfg.rpn_proposal, fixed=True)
-        return self.rpn_head.padded_loss(levels, sizes, truth) | self.roi_head.padded_loss(maps, boxes, usable, truth)
+        return self.rpn_head.padded_loss(levels, sizes, truth) | self.roi_head.padded_loss(
+            maps, boxes, usable, truth
+        )
 
-    def padded_predict(self, images: Tensor, sizes: Tensor, budget: int | None) -> tuple[Tensor, Tensor, Tensor]:
+    def padded_predict(
+        self, images: Tensor, sizes: Tensor, budget: int | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         maps = self.extract_feat(images)
         levels = self.rpn_head.levels(maps)
         boxes, usable = self.rpn_head.propose(levels, sizes, self.test_cfg.rpn, fixed=budget is not None)

@@ -50,5 +50,7 @@ class TubeKeypointHead(BaseModule):
         cells = (((vertices - centre) / (MARGIN * size) + 0.5) * side).floor().long()
         seen = (((cells >= 0) & (cells < side)).all(-1) & positive[..., None]).flatten()
         cells = cells.clamp(0, side - 1).flatten(0, 2)
-        errors = F.cross_entropy(heat.reshape(-1, side * side), cells[:, 1] * side + cells[:, 0], reduction="none")
+        errors = F.cross_entropy(
+            heat.reshape(-1, side * side), cells[:, 1] * side + cells[:, 0], reduction="none"
+        )
         return {"loss_keypoints": ((errors * seen).sum(), seen.sum())}

@@ -24,7 +24,9 @@ def pool(pyramid: Pyramid, boxes: Tensor, extractor: Any) -> Tensor:
     """RoIAlign as `SingleRoIExtractor` sets it up. An adaptive sampling ratio becomes 14 samples a side."""
     layer = extractor.roi_layers[0]
     ratio = layer.sampling_ratio or max(1, 14 // layer.output_size[0])
-    ys, xs = (curves.linspace(0.5 / (n * ratio), 1 - 0.5 / (n * ratio), n * ratio, boxes) for n in layer.output_size)
+    ys, xs = (
+        curves.linspace(0.5 / (n * ratio), 1 - 0.5 / (n * ratio), n * ratio, boxes) for n in layer.output_size
+    )
     grid = torch.stack(torch.meshgrid(ys, xs, indexing="ij")[::-1], -1)
     size = centre_and_size(boxes)[1]
     levels = ((size[..., 0] * size[..., 1]).sqrt() / extractor.finest_scale + 1e-6).log2().floor()
@@ -39,7 +41,9 @@ class TubeRoIHead(StandardRoIHead):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if not (self.with_mask and self.with_bbox and self.bbox_head.num_classes == 1):
-            raise UserError("TubeRoIHead needs a bbox_head with num_classes=1, and a TubeHead as its mask_head")
+            raise UserError(
+                "TubeRoIHead needs a bbox_head with num_classes=1, and a TubeHead as its mask_head"
+            )
 
     def classify(self, pyramid: Pyramid, boxes: Tensor) -> tuple[Tensor, Tensor]:
         """Logits `(B·K, 2)`, text first, and box deltas `(B, K, 4)`."""
@@ -50,7 +54,10 @@ class TubeRoIHead(StandardRoIHead):
         head, sampler = self.bbox_head, self.bbox_sampler
         pyramid = Pyramid(maps, self.bbox_roi_extractor.featmap_strides)
         if sampler.add_gt_as_proposals:
-            boxes, usable = torch.cat([curves.bounds(truth.tubes), boxes], 1), torch.cat([truth.text, usable], 1)
+            boxes, usable = (
+                torch.cat([curves.bounds(truth.tubes), boxes], 1),
+                torch.cat([truth.text, usable], 1),
+            )
         chosen, tubes, positive, real = sample(boxes, usable, truth, self.bbox_assigner, sampler)
         boxes = take(boxes, chosen)
         logits, deltas = self.classify(pyramid, boxes)
@@ -75,14 +82,16 @@ class TubeRoIHead(StandardRoIHead):
         boxes = decode(take(boxes, chosen), take(deltas, chosen), self.bbox_head.bbox_coder, sizes)
         ious = box_overlaps(boxes, boxes)[0]
         if cfg.nms.type == "soft_nms":
-            scores = soft_nms(ious, scores, cfg.nms.iou_threshold)
+            scores = soft_nms(ious, scores, cfg.nms.iou_threshold, cfg.score_thr)
         else:
             scores = scores * greedy(ious > cfg.nms.iou_threshold)
         scores, chosen, full = best(scores, cfg.score_thr, cfg.max_per_img, budget)
         boxes = take(boxes, chosen)
         return self.mask_head(pool(pyramid, boxes, self.mask_roi_extractor), boxes), scores, crowded | full
 
-    def loss(self, x: Sequence[Tensor], rpn_results_list: list[InstanceData], batch_data_samples: list) -> dict:
+    def loss(
+        self, x: Sequence[Tensor], rpn_results_list: list[InstanceData], batch_data_samples: list
+    ) -> dict:
         truth = pad_truth(batch_data_samples, x[0].device)
         return normalize(self.padded_loss(x, *_pad(rpn_results_list), truth))
 
@@ -97,7 +106,9 @@ class TubeRoIHead(StandardRoIHead):
         tubes, scores, _ = self.padded_predict(x, *_pad(rpn_results_list), sizes, None)
         return collect(tubes, scores, batch_data_samples, self.test_cfg, rescale)
 
-    def forward(self, x: Sequence[Tensor], rpn_results_list: list[InstanceData], batch_data_samples: list) -> tuple:
+    def forward(
+        self, x: Sequence[Tensor], rpn_results_list: list[InstanceData], batch_data_samples: list
+    ) -> tuple:
         sizes = image_sizes(batch_data_samples, x[0].device)
         return self.padded_predict(x, *_pad(rpn_results_list), sizes, self.test_cfg.max_per_img)[:2]
 

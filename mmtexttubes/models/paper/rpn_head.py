@@ -48,7 +48,9 @@ class PaddedRPNHead(RPNHead):
         floor = cfg.get("score_thr", 0.0)
         boxes, scores = [], []
         for logits, deltas, anchors in levels:
-            score, chosen, _ = best(logits.detach().sigmoid(), floor, cfg.nms_pre, cfg.nms_pre if fixed else None)
+            score, chosen, _ = best(
+                logits.detach().sigmoid(), floor, cfg.nms_pre, cfg.nms_pre if fixed else None
+            )
             box = decode(anchors[chosen], take(deltas.detach(), chosen), self.bbox_coder, sizes)
             wide_enough = (box[..., 2:] - box[..., :2] > cfg.min_bbox_size).all(-1)
             boxes.append(box)

@@ -15,7 +15,9 @@ from mmtexttubes.models.paper.boxes import centre_and_size
 
 def mask_convs(count: int, in_channels: int, channels: int) -> nn.Sequential:
     """The convolutions of Mask R-CNN's mask head, under the same parameter names."""
-    return nn.Sequential(*(ConvModule(channels if k else in_channels, channels, 3, padding=1) for k in range(count)))
+    return nn.Sequential(
+        *(ConvModule(channels if k else in_channels, channels, 3, padding=1) for k in range(count))
+    )
 
 
 @MODELS.register_module()

@@ -42,7 +42,9 @@ class TextTubesPlus(TubeDetector):
         terms, proposals = self.proposal_head.padded_loss(cells, truth, self.train_cfg["num_proposals"])
         return terms | self.refine_head.padded_loss(maps, proposals, truth)
 
-    def padded_predict(self, images: Tensor, sizes: Tensor, budget: int | None) -> tuple[Tensor, Tensor, Tensor]:
+    def padded_predict(
+        self, images: Tensor, sizes: Tensor, budget: int | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         maps = self.extract_feat(images)
         cells = self.proposal_head(maps)
         proposals, scores, full = self.proposal_head.propose(cells, sizes, self.test_cfg, budget)

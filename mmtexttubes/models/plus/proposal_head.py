@@ -49,7 +49,9 @@ class TubeProposalHead(BaseModule):
     ) -> None:
         super().__init__(init_cfg)
         self.strides, self.num_points, self.num_regressed = strides, num_points, num_regressed
-        self.convs = nn.ModuleList(nn.Conv2d(in_channels, in_channels, 3, padding=1, bias=False) for _ in range(num_convs))
+        self.convs = nn.ModuleList(
+            nn.Conv2d(in_channels, in_channels, 3, padding=1, bias=False) for _ in range(num_convs)
+        )
         self.norms = nn.ModuleList(nn.BatchNorm2d(in_channels) for _ in range(num_convs * len(strides)))
         self.out = nn.Conv2d(in_channels, OUTPUTS, 3, padding=1)
         nn.init.normal_(self.out.weight, std=0.003)
@@ -130,7 +132,9 @@ class TubeProposalHead(BaseModule):
         picks = [draw(odds, num_proposals // 2)[0] for odds in (share + 1e-6 * tempting, tempting)]
         return terms, self.decode(cells, torch.cat(picks, 1)).detach()
 
-    def propose(self, cells: Cells, sizes: Tensor, cfg: dict, budget: int | None) -> tuple[Tensor, Tensor, Tensor]:
+    def propose(
+        self, cells: Cells, sizes: Tensor, cfg: dict, budget: int | None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Distinct tubes, their scores, and whether the budget was too small."""
         inside = (cells.centres - cells.strides[:, None] / 2 < sizes[:, None]).all(-1)
         scores = cells.raw[..., 0].sigmoid() * inside

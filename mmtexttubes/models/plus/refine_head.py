@@ -85,7 +85,11 @@ class TubeRefineHead(BaseModule):
         levels = (cell / self.strides[0]).log2().round()  # whose cells are the size of the strip's
         features = self.convs(pyramid.sample(curves.strip(wide, self.rows, self.columns), levels))
         features = features.permute(0, 3, 2, 1).flatten(2)
-        overall = self.overall(self.fc(features.flatten(1))).float().view(wide.shape[0], -1, self.overall.out_features)
+        overall = (
+            self.overall(self.fc(features.flatten(1)))
+            .float()
+            .view(wide.shape[0], -1, self.overall.out_features)
+        )
         local = self.local(features).float().view(wide.shape[0], -1, self.columns // 2, 4)
         return local + 0.5 * overall[..., 1:].unflatten(-1, (self.columns // 2, 4)), overall[..., 0]
 
@@ -106,7 +110,9 @@ class TubeRefineHead(BaseModule):
 
         numbers, inset = curves.linspace(0, count - 1, count, tubes), margin / (length + 2 * margin)
         start, end = (
-            ((2 * vote - ((places - expected) / END_DOUBT) ** 2 / 2).softmax(-1) * numbers).sum(-1, keepdim=True)
+            ((2 * vote - ((places - expected) / END_DOUBT) ** 2 / 2).softmax(-1) * numbers).sum(
+                -1, keepdim=True
+            )
             for vote, expected in zip(votes, (inset, 1 - inset))
         )
         positions = start + (end - start) * curves.linspace(0, 1, self.num_points, tubes)
@@ -124,7 +130,9 @@ class TubeRefineHead(BaseModule):
         """Each tube's IoU with each text `(B, K, G)`, and whether it lies mostly in an ignored region."""
         ious, hidden = [], []
         for _, part in truth.chunks():
-            iou, share = tube_overlaps(tubes[:, :, None], curves.resample(part.tubes, self.num_points)[:, None])
+            iou, share = tube_overlaps(
+                tubes[:, :, None], curves.resample(part.tubes, self.num_points)[:, None]
+            )
             ious.append(iou * part.text[:, None])
             hidden.append((share > 0.5) & part.ignored[:, None])
         return torch.cat(ious, 2), torch.cat(hidden, 2).any(2)

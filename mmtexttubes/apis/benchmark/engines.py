@@ -1,0 +1,61 @@
+"""Detectors that are no MMEngine model: an exported ONNX file, and RapidOCR."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmtexttubes.apis.benchmark import timing
+from mmtexttubes.apis.benchmark.jobs import Job
+from mmtexttubes.apis.inference.inferencer import TextTubesInferencer
+from mmtexttubes.datasets.dataset import TubeDataset
+from mmtexttubes.errors import UserError
+from mmtexttubes.evaluation.metric import TubeMetric
+from mmtexttubes.formats.images import read_image
+
+Engine = Callable[[np.ndarray], tuple[Any, Any]]  # from a BGR image to polygons and scores
+
+
+def _rapidocr() -> Engine:
+    try:
+        from rapidocr import RapidOCR
+    except ImportError as error:
+        raise UserError("RapidOCR is not installed: add the rapidocr extra") from error
+    reader = RapidOCR()
+
+    def detect(image: np.ndarray) -> tuple[Any, Any]:
+        found = reader(image, use_det=True, use_cls=False, use_rec=False)
+        return ([], []) if found.boxes is None else (found.boxes, found.scores)
+
+    return detect
+
+
+def _exported(path: str) -> Engine:
+    inferencer = TextTubesInferencer(path, threshold=0.05)
+
+    def detect(image: np.ndarray) -> tuple[Any, Any]:
+        (found,) = inferencer(image)
+        return found.polygons, found.scores
+
+    return detect
+
+
+def measure_engine(job: Job) -> dict[str, Any]:
+    detect = _rapidocr() if job.model == "rapidocr" else _exported(job.model)
+    dataset = TubeDataset("textdet_test.json", data_root=job.data_root or "data/totaltext", test_mode=True)
+    metric, photos = TubeMetric(curve_file=str(Path(job.folder, "curve.json"))), []
+    metric.dataset_meta = dataset.metainfo
+    for record in map(dataset.get_data_info, range(len(dataset))):
+        photo = read_image(record["img_path"], upright=False)
+        photos += [photo] * (len(photos) < job.images)
+        polygons, scores = detect(photo)
+        truth = {name: [label[key] for label in record["instances"]] for name, key in _TRUTH.items()}
+        metric.process(
+            None, [dict(gt_instances=truth, pred_instances=dict(polygons=polygons, scores=scores))]
+        )
+    figures = metric.compute_metrics(metric.results)
+    return figures | {"latency_ms": timing.median_ms(detect, photos)}
+
+
+_TRUTH = {"polygons": "polygon", "ignored": "ignore"}

@@ -1,0 +1,81 @@
+import hashlib
+
+import pytest
+from mmengine.dataset import pseudo_collate
+from mmengine.registry import DATASETS, DefaultScope
+from shapes import build
+
+from mmtexttubes.apis import training
+from mmtexttubes.apis.benchmark.scaling import shrink
+from mmtexttubes.apis.configs import CONFIGS, load_config, skip_pretraining
+from mmtexttubes.errors import UserError
+from mmtexttubes.stack.ops import has_compiled_ops
+
+NAMES = sorted(path.stem for path in CONFIGS.rglob("*.py") if "_base_" not in path.parts)
+# Checkpoints that users hold depend on these names and shapes: a change needs a migration.
+WEIGHTS = {"texttubes_r50_totaltext": "", "texttubes-plus_r18_totaltext": "", "texttubes-plus_r50_ctw": ""}
+
+
+def test_names_are_unique():
+    assert len(set(NAMES)) == len(NAMES) > 30
+
+
+@pytest.mark.parametrize(("name", "scales"), [("totaltext", [400, 800, 1200]), ("ctw", [400, 600, 1000])])
+def test_the_papers_settings(name, scales):
+    cfg = load_config(f"texttubes_r50_{name}")
+    assert dict(cfg.optim_wrapper.optimizer) == dict(type="SGD", lr=0.005, momentum=0.9, weight_decay=1e-4)
+    assert (cfg.train_cfg.max_iters, cfg.train_dataloader.batch_size) == (15000, 2)
+    assert (cfg.param_scheduler[0].end, cfg.param_scheduler[1].milestones) == (1000, [8000, 12000])
+    assert cfg.model.rpn_head.anchor_generator.ratios == [0.2, 0.5, 1, 2, 4]
+    assert (cfg.model.train_cfg.rcnn.sampler.num, cfg.model.roi_head.mask_head.num_points) == (512, 5)
+    assert [resize.short_side for resize in cfg.tta_pipeline[1].transforms[0]] == scales
+    assert cfg.test_evaluator.get("label_edition") == {"ctw": "second"}.get(name)
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("ablations/*.py")), ids=lambda path: path.stem)
+def test_each_study_departs_from_the_papers_config(path):
+    study, paper = (load_config(name, work_dir="w").to_dict() for name in (path, "texttubes_r50_totaltext"))
+    assert study != paper and study["model"]["type"] == "TextTubes"
+
+
+@pytest.mark.parametrize("name", [*WEIGHTS, "textsnake_r50", "dbnet_r18", "fcenet_r50", "mask-rcnn_r50"])
+def test_a_full_size_model_learns_from_its_own_pipeline(name, scenes):
+    cfg = load_config(name, scenes)
+    skip_pretraining(cfg.model)
+    shrink(cfg, 0.16)
+    model = build(cfg.model)
+    with DefaultScope.overwrite_default_scope("mmocr"):
+        dataset = DATASETS.build(cfg.train_dataloader.dataset)
+        batch = model.data_preprocessor(pseudo_collate([dataset[0], dataset[1]]), True)
+    loss, _ = model.parse_losses(model(**batch, mode="loss"))
+    assert loss.isfinite() and loss.requires_grad
+    if name in WEIGHTS:
+        layout = repr(sorted((key, tuple(value.shape)) for key, value in model.state_dict().items()))
+        assert hashlib.sha256(layout.encode()).hexdigest()[:12] == WEIGHTS[name]
+
+
+def test_a_checkpoint_as_mmocr_saves_it_loads_unchanged(scenes, tmp_path):
+    import numpy as np
+    import torch
+    from mmengine.config import Config
+    from mmengine.logging import HistoryBuffer
+
+    (tmp_path / "stock.py").write_text(
+        "_base_ = 'mmocr::textdet/dbnet/dbnet_resnet18_fpnc_1200e_totaltext.py'"
+    )
+    stock = Config.fromfile(tmp_path / "stock.py").model
+    skip_pretraining(stock)
+    hub = dict(log_scalars=dict(loss=HistoryBuffer([1.0], [1])), runtime_info=dict(eta=np.float64(3)))
+    torch.save(dict(state_dict=build(stock).state_dict(), message_hub=hub, meta={}), tmp_path / "zoo.pth")
+    cfg = load_config(
+        "dbnet_r18", scenes, tmp_path, {"test_dataloader.dataset.indices": 1, "log_level": "ERROR"}
+    )
+    shrink(cfg, 0.1)
+    assert 0 <= training.test(cfg, tmp_path / "zoo.pth")["hmean"] < 0.5
+
+
+@pytest.mark.skipif(has_compiled_ops(), reason="compiled mmcv is installed")
+@pytest.mark.parametrize("name", ["panet_r18", "psenet_r50", "drrg_r50"])
+def test_peers_that_need_compiled_operators_say_so(name, scenes, tmp_path):
+    with pytest.raises(UserError, match="needs compiled mmcv"):
+        training.train(load_config(name, scenes, tmp_path))
