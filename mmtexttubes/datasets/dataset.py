@@ -35,6 +35,8 @@ class TubeDataset(OCRDataset):
     An index may be a pair of the image's number and whether `TubeQuarterTurn` is to turn it.
     """
 
+    _metainfo: dict
+
     def load_data_list(self) -> list[dict]:
         require_labels(Path(self.ann_file))
         try:

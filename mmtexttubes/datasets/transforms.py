@@ -99,7 +99,7 @@ class TubeRotate(TubeWarp):
         self.ranges = ranges
 
     def plan(self, size: Size, so_far: np.ndarray, results: dict) -> Plan:
-        choice = np.searchsorted(np.cumsum([chance for chance, _, _ in self.ranges]), random.random())
+        choice = int(np.searchsorted(np.cumsum([chance for chance, _, _ in self.ranges]), random.random()))
         degrees = random.uniform(*self.ranges[choice][1:]) if choice < len(self.ranges) else 0
         return _rotation(np.radians(degrees), size)
 

@@ -33,7 +33,7 @@ def fit_tubes(shapes: np.ndarray, points: int) -> np.ndarray:
             width = _width(shapes[chunk])[:, None]
             origin = rings[:, :1]
             outline = Outline((rings - origin) / width)
-            axis, radii = _follow_sides(outline, *_choose_ends(outline), points)
+            axis, radii = _follow_sides(outline, _choose_ends(outline), points)
             axis = axis * width + origin
             tubes[chunk] = np.stack([axis.real, axis.imag, radii * width], -1)
     return curves.rightwards(tubes)
@@ -137,9 +137,10 @@ def _choose_ends(outline: Outline) -> tuple[np.ndarray, ...]:
 
 
 def _follow_sides(
-    outline: Outline, a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, points: int
+    outline: Outline, corners: tuple[np.ndarray, ...], points: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The axis, as complex numbers, and the radius at each of its points."""
+    a, b, c, d = corners
     again = a + outline.size
     axis = (outline.walk(b, c, points) + outline.walk(again, d, points))[:, 0] / 2
     early = np.arange(points)[:, None] < points / 2

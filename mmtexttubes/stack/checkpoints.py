@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.torch_version import TorchVersion
 
 from mmtexttubes.errors import UserError
+from mmtexttubes.stack.devices import TORCH
 
 FORMAT_VERSION = 1
-SAFE_PICKLES = TorchVersion(torch.__version__) >= (2, 6)  # `weights_only` could be escaped before this
+SAFE_PICKLES = TORCH >= (2, 6)  # `weights_only` could be escaped before this
 TRUST_VARIABLE = "MMTEXTTUBES_TRUST_CHECKPOINTS"
 
 

@@ -5,9 +5,9 @@ from functools import cache
 from importlib.util import find_spec
 
 import torch
-from torch.torch_version import TorchVersion
 
-MODERN = TorchVersion(torch.__version__) >= (2, 4)  # fused optimizers everywhere, and a mature compiler
+TORCH = tuple(int(number) for number in torch.__version__.split(".")[:2])
+MODERN = TORCH >= (2, 4)  # fused optimizers everywhere, and a mature compiler
 
 
 @cache

@@ -57,7 +57,7 @@ def compare(models: Sequence[str], out: Path, seeds: int, template: Job) -> dict
     for name, jobs in (progress := tqdm(plan.items(), unit="model")):
         progress.set_description(name)
         rows.append(_summarise(name, [done[job.folder] or run_job(job) for job in jobs]))
-    machine = next((run["machine"] for row in rows for run in row["runs"] if "machine" in run), {})
+    machine: dict = next((run["machine"] for row in rows for run in row["runs"] if "machine" in run), {})
     table = {
         "format_version": FORMAT_VERSION,
         "machine": machine,
@@ -91,7 +91,7 @@ def _summarise(name: str, runs: list[dict[str, Any]]) -> dict[str, Any]:
     """The mean of each figure over seeds, and under `spread` its standard deviation."""
     series = {key: values for key, _, _ in COLUMNS if (values := [run[key] for run in runs if key in run])}
     row = {"name": name} | {key: statistics.mean(values) for key, values in series.items()}
-    errors = {"error": run["error"] for run in runs if "error" in run}
+    errors = next((run for run in runs if "error" in run), {})
     spread = {key: statistics.stdev(values) for key, values in series.items() if len(values) > 1}
     return row | errors | {"spread": spread, "runs": runs}
 

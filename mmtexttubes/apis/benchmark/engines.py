@@ -15,6 +15,7 @@ from mmtexttubes.evaluation.metric import TubeMetric
 from mmtexttubes.formats.images import read_image
 
 Engine = Callable[[np.ndarray], tuple[Any, Any]]  # from a BGR image to polygons and scores
+TRUTH_FIELDS = {"polygons": "polygon", "ignored": "ignore"}
 
 
 def _rapidocr() -> Engine:
@@ -25,7 +26,7 @@ def _rapidocr() -> Engine:
     reader = RapidOCR()
 
     def detect(image: np.ndarray) -> tuple[Any, Any]:
-        found = reader(image, use_det=True, use_cls=False, use_rec=False)
+        found: Any = reader(image, use_det=True, use_cls=False, use_rec=False)
         return ([], []) if found.boxes is None else (found.boxes, found.scores)
 
     return detect
@@ -44,18 +45,16 @@ def _exported(path: str) -> Engine:
 def measure_engine(job: Job) -> dict[str, Any]:
     detect = _rapidocr() if job.model == "rapidocr" else _exported(job.model)
     dataset = TubeDataset("textdet_test.json", data_root=job.data_root or "data/totaltext", test_mode=True)
-    metric, photos = TubeMetric(curve_file=str(Path(job.folder, "curve.json"))), []
+    photos: list[np.ndarray] = []
+    metric = TubeMetric(curve_file=str(Path(job.folder, "curve.json")))
     metric.dataset_meta = dataset.metainfo
     for record in map(dataset.get_data_info, range(len(dataset))):
         photo = read_image(record["img_path"], upright=False)
         photos += [photo] * (len(photos) < job.images)
         polygons, scores = detect(photo)
-        truth = {name: [label[key] for label in record["instances"]] for name, key in _TRUTH.items()}
+        truth = {name: [label[key] for label in record["instances"]] for name, key in TRUTH_FIELDS.items()}
         metric.process(
             None, [dict(gt_instances=truth, pred_instances=dict(polygons=polygons, scores=scores))]
         )
     figures = metric.compute_metrics(metric.results)
     return figures | {"latency_ms": timing.median_ms(detect, photos)}
-
-
-_TRUTH = {"polygons": "polygon", "ignored": "ignore"}

@@ -10,20 +10,20 @@ LENGTHS = {"scale", "size", "short_size", "short_side", "max_side", "target_scal
 LENGTHS |= {"long_size_bound", "short_size_bound"}
 
 
-def _times(value: Any, factor: float) -> Any:
+def _times(value: Any, factor: float, unit: int = 1) -> Any:
     if isinstance(value, list | tuple):
-        return type(value)(_times(item, factor) for item in value)
-    return value and max(1, round(value * factor))
+        return type(value)(_times(item, factor, unit) for item in value)
+    return value and unit * max(1, round(value * factor / unit))
 
 
 def _scaled(node: Any, factor: float) -> Any:
     if isinstance(node, dict):
-        return {key: (_times if key in LENGTHS else _scaled)(value, factor) for key, value in node.items()}
+        return {k: _times(v, factor, 32) if k in LENGTHS else _scaled(v, factor) for k, v in node.items()}
     return [_scaled(item, factor) for item in node] if isinstance(node, list) else node
 
 
 def shrink(cfg: Config, factor: float) -> None:
-    """Scale the image sizes of every pipeline, and the regions that a second stage trains on."""
+    """Scale the image sizes of every pipeline, to multiples of 32, and the regions that a second stage trains on."""
     for split in SPLITS:
         for dataset in datasets_of(cfg, split):
             dataset.pipeline = _scaled(dataset.pipeline, factor)
@@ -31,10 +31,8 @@ def shrink(cfg: Config, factor: float) -> None:
         cfg.tta_pipeline = _scaled(cfg.tta_pipeline, factor)
     model = cfg.model.get("cfg", cfg.model)
     if "canvases" in model.get("data_preprocessor", {}):
-        model.data_preprocessor.canvases = [
-            [-(-_times(n, factor) // 32) * 32 for n in canvas] for canvas in model.data_preprocessor.canvases
-        ]
-    settings = model.get("train_cfg") or {}
+        model.data_preprocessor.canvases = _times(model.data_preprocessor.canvases, factor, 32)
+    settings: Any = model.get("train_cfg") or {}
     if "rcnn" in settings:
         settings.rcnn.sampler.num = max(32, _times(settings.rcnn.sampler.num, factor**2))
         for key in ("nms_pre", "max_per_img"):

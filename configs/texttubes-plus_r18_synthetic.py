@@ -1,0 +1,7 @@
+# The small TextTubes+ on generated scenes alone, so that no benchmark's terms attach to its weights.
+# docs/generate.md has the command that draws the set from open fonts and photos.
+_base_ = "texttubes-plus_r18_totaltext.py"
+
+train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(data_root="data/synth_photo"))
+# Generated scenes are cheap, so draw many and see each a few times.
+auto_schedule = dict(epochs=4)
