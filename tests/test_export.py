@@ -58,7 +58,22 @@ def test_the_papers_detector_exports(tiny_paper_cfg, photo, tmp_path):
     figures = exporting.export(tmp_path / "paper.pth", tmp_path / "paper.onnx", images=photo)
     assert figures["candidates_checked"] > 20
     eager, deployed = both(tmp_path / "paper.pth", tmp_path / "paper.onnx", cv2.imread(str(photo))[:, :150])
+    assert len(eager.scores)
     np.testing.assert_allclose(deployed.scores[:5], eager.scores[:5], atol=1e-4)
+
+
+def test_a_threshold_spares_work_and_changes_no_result(checkpoint, exported, photo):
+    image = np.tile(cv2.imread(str(photo)), (2, 2, 1))
+
+    def scores(model, threshold):
+        return np.sort(TextTubesInferencer(model, threshold=threshold, device="cpu").network([image])[0][1])
+
+    for model in checkpoint, exported:
+        everything = scores(model, 0)
+        cut = 0.98 * float(everything[-1])
+        spared = scores(model, cut)
+        assert len(spared) < len(everything)
+        np.testing.assert_allclose(spared[spared >= cut], everything[everything >= cut], atol=1e-3)
 
 
 def test_int8_is_smaller_and_standard(checkpoint, exported, photo, tmp_path, capsys):
@@ -95,7 +110,9 @@ def test_detect_and_the_documented_script_need_no_torch(exported, photo, tmp_pat
 
 def test_a_file_that_disagrees_is_not_written(checkpoint, exported, tmp_path, monkeypatch):
     run = exporting.ExportedNetwork.__call__
-    monkeypatch.setattr(exporting, "_trace", lambda _, path: path.write_bytes(exported.read_bytes()))
+    monkeypatch.setattr(
+        exporting, "_trace", lambda _, path, threshold: path.write_bytes(exported.read_bytes())
+    )
     monkeypatch.setattr(exporting.ExportedNetwork, "__call__", lambda *a: [(t + 2, s) for t, s in run(*a)])
     with pytest.raises(UserError, match="agrees on only"):
         exporting.export(checkpoint, tmp_path / "model.onnx")

@@ -49,6 +49,10 @@ class TubeDetector(BaseDetector):
     def final_cfg(self) -> dict:
         """Holds `score_thr` and `polygon_nms`."""
 
+    def skip_below(self, threshold: Tensor) -> None:
+        """From now on, do no work on candidates that cannot reach this score. The others do not change."""
+        self.final_cfg["score_thr"] = (0.999 * threshold).clamp(min=self.final_cfg["score_thr"])
+
     def extract_feat(self, images: Tensor) -> tuple[Tensor, ...]:
         return self.neck(self.backbone(images))
 

@@ -1,9 +1,9 @@
 """Word accuracy of RapidOCR's recognizer on straightened strips, beside rotated rectangles.
 
-usage: python tools/benchmarks/reading.py DATA_ROOT [--split test] [--images N] [--model CHECKPOINT]
+usage: python tools/benchmarks/reading.py DATA_ROOT [--split test] [--model CHECKPOINT] [--rapidocr]
 
-From true polygons; with --model, also from the photo alone, beside RapidOCR's own detector. A word is right
-if its letters and digits are, in either case. Words of fewer than --min-letters are left out.
+From true polygons; with --model, also from the photo alone. A word is right if its letters and digits are,
+in either case. Words of fewer than --min-letters are left out.
 """
 
 import argparse
@@ -70,12 +70,13 @@ def main():
     parser.add_argument("--min-letters", type=int, default=1)
     parser.add_argument("--model")
     parser.add_argument("--short-side", type=int)
-    parser.add_argument("--skip", nargs="+", default=[], choices=["polygons", "rapidocr"])
+    parser.add_argument("--rapidocr", action="store_true", help="add RapidOCR's own detector and recognizer")
+    parser.add_argument("--no-polygons", action="store_true", help="skip the rows from true polygons")
     args = parser.parse_args()
 
     recognizer = RapidRecognizer()
     ours = args.model and TextTubesInferencer(args.model, recognizer=recognizer, short_side=args.short_side)
-    if args.model and "rapidocr" not in args.skip:
+    if args.rapidocr:
         from rapidocr import RapidOCR
 
         threads = recognizer.engine.cfg.EngineConfig.onnxruntime.intra_op_num_threads
@@ -96,12 +97,12 @@ def main():
         image = read_image(args.data_root / images[index].name, upright=False)
         polygons, words = [label.polygon for label in labels], [label.text for label in labels]
         truths, tubes, read = repair(polygons), Tubes.from_polygons(polygons), {}
-        if "polygons" not in args.skip:
+        if not args.no_polygons:
             read["True polygons, rotated rectangles"] = read_rectangles(image, polygons, recognizer)
             read["True polygons, strips"] = [reading.text for reading in read_tubes(image, tubes, recognizer)]
         if args.model:
             read["Photo to text, mmtexttubes"] = read_by_tubes(truths, ours(image)[0])
-        if args.model and "rapidocr" not in args.skip:
+        if args.rapidocr:
             read["Photo to text, RapidOCR alone"] = read_by_rapidocr(truths, words, peer(image))
         bends += tubes.bends.tolist()
         for way, texts in read.items():

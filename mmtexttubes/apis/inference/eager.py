@@ -26,6 +26,9 @@ class EagerNetwork:
         self.model, self.settings = stored.model.to(self.device), stored.settings
         self.batch_size = 1 if self.device.type == "cpu" else GPU_BATCH
 
+    def skip_below(self, threshold: float) -> None:
+        self.model.skip_below(torch.tensor(float(threshold), device=self.device))
+
     def canvas(self, image: np.ndarray) -> tuple[int, int]:
         """The padded shape. Only images that share it are batched, so that none changes another's result."""
         return self.model.data_preprocessor.canvas(*image.shape[:2], training=False)

@@ -17,6 +17,7 @@ METADATA_KEY = "mmtexttubes"
 
 class ExportedNetwork:
     batch_size = 1
+    floor: dict[str, np.ndarray] = {}
 
     def __init__(self, path: Path, device: str | None = None) -> None:
         runtime = require("onnxruntime", "onnx")
@@ -37,11 +38,16 @@ class ExportedNetwork:
         except (KeyError, TypeError, json.JSONDecodeError) as error:
             raise UserError(f"{path} was not written by `mmtexttubes export`") from error
 
+    def skip_below(self, threshold: float) -> None:
+        self.floor = {"threshold": np.array(threshold, np.float32)}
+
     def canvas(self, image: np.ndarray) -> tuple[int, int]:
         return image.shape[:2]
 
     def __call__(self, images: list[np.ndarray]) -> list[Found]:
-        return [tuple(self.session.run(["tubes", "scores"], {"image": image})) for image in images]
+        return [
+            tuple(self.session.run(["tubes", "scores"], {"image": image, **self.floor})) for image in images
+        ]
 
 
 def _providers(device: str, available: list[str]) -> list[Any]:

@@ -83,6 +83,7 @@ class TextTubesInferencer:
         device = device and str(device)
         self.network = _load_network(find_model(model, index), config, device)
         self.settings = _override(self.network.settings, threshold, short_side, max_side)
+        self.network.skip_below(self.settings.threshold)
         self.batch_size, self.tile, self.lines = batch_size or self.network.batch_size, tile, lines
         if isinstance(recognizer, str | Path):
             recognizer = load_recognizer(recognizer, recognizer_weights, device)

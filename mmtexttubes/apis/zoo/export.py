@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -41,9 +42,10 @@ class _Deployed(nn.Module):
 
     def __init__(self, detector: Any) -> None:
         super().__init__()
-        self.detector = detector
+        self.detector = deepcopy(detector)
 
-    def forward(self, image: Any) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, image: Any, threshold: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        self.detector.skip_below(threshold)
         preprocessor, (height, width) = self.detector.data_preprocessor, image.shape[:2]
         step = preprocessor.pad_size_divisor
         # Plane by plane: ONNX Runtime broadcasts slowly along an axis of three.
@@ -82,7 +84,7 @@ def export(
     samples = _samples(images, eager.settings, CALIBRATION_IMAGES if int8 else CHECKED_IMAGES)
     eager(samples[:1])  # a model that cannot run says why here, and not from inside the tracer
     with atomic(target) as partial:
-        _trace(eager.model, partial)
+        _trace(eager.model, partial, eager.settings.threshold or 0)
         if int8:
             from mmtexttubes.apis.zoo.quantize import quantize
 
@@ -105,7 +107,7 @@ def export(
     } | figures
 
 
-def _trace(detector: nn.Module, path: Path) -> None:
+def _trace(detector: nn.Module, path: Path, threshold: float) -> None:
     """By TorchScript's tracer, which takes seconds and keeps the number of candidates variable."""
     options: dict[str, Any] = {"dynamo": False} if torch.__version__ >= (2, 5) else {}  # type: ignore[operator]
     outputs = ["tubes", "scores", "polygons"]
@@ -113,14 +115,18 @@ def _trace(detector: nn.Module, path: Path) -> None:
         warnings.simplefilter("ignore")  # what they warn of is what the check looks for
         torch.onnx.export(
             _Deployed(detector).eval(),
-            (torch.zeros(90, 150, 3, dtype=torch.uint8),),
+            (torch.zeros(90, 150, 3, dtype=torch.uint8), torch.tensor(0.0)),
             str(path),
-            input_names=["image"],
+            input_names=["image", "threshold"],
             output_names=outputs,
             dynamic_axes={"image": {0: "height", 1: "width"}} | {name: {0: "candidates"} for name in outputs},
             opset_version=OPSET,
             **options,
         )
+    onnx = require("onnx", "onnx")
+    model = onnx.load(path)  # an input with an initializer is optional
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.array(threshold, np.float32), "threshold"))
+    onnx.save(model, path)
 
 
 def _samples(images: Source | Iterable[Source] | None, settings: Settings, count: int) -> list[np.ndarray]:
@@ -150,6 +156,8 @@ def _check(
 ) -> dict[str, Any]:
     """Each side's better candidates must have a counterpart among all of the other's."""
     floor = (eager.settings.threshold or 0) / 2
+    for network in eager, exported:
+        network.skip_below(0.8 * floor)
     blanks = [
         np.full((*shape, 3), 255, np.uint8) for shape in [(int(eager.settings.short_side), 333), (1, 1)]
     ]

@@ -36,6 +36,10 @@ class TextTubesPlus(TubeDetector):
     def final_cfg(self) -> dict:
         return self.test_cfg
 
+    def skip_below(self, threshold: Tensor) -> None:
+        """A final score is at most the square root of its proposal's."""
+        self.test_cfg["proposal_thr"] = (0.999 * threshold**2).clamp(min=self.test_cfg["proposal_thr"])
+
     def padded_loss(self, images: Tensor, sizes: Tensor, truth: Truth) -> Terms:
         maps = self.extract_feat(images)
         cells = self.proposal_head(maps)
