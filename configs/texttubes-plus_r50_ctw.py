@@ -5,7 +5,7 @@ _base_ = "texttubes-plus_r50_totaltext.py"
 model = dict(
     proposal_head=dict(num_points=17),
     refine_head=dict(num_points=17, strip=(8, 64)),
-    test_cfg=dict(passes=4),
+    test_cfg=dict(proposal_thr=0.15, min_mismatch=0.6, passes=4),
 )
 train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(data_root="data/ctw1500"))
 # A folder made by `prepare` names its edition of the test labels; one made by MMOCR holds the second.

@@ -7,6 +7,7 @@ model = dict(
     proposal_head=dict(in_channels=32, strides=(8, 16), num_convs=2, num_regressed=64),
     refine_head=dict(in_channels=32, channels=32, fc_channels=128, strides=(4, 8, 16), strip=(6, 20)),
     train_cfg=dict(num_proposals=12),
+    test_cfg=dict(proposal_thr=0.15, min_mismatch=0.6),
 )
 train_dataloader = dict(
     batch_size=8,

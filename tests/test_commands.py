@@ -29,7 +29,7 @@ assert not {{"torch", "mmengine", "mmdet"}} & sys.modules.keys()
         (["train", "texttubes_demo", "--cfg-options", "oops"], "KEY=VALUE"),
         (["train", "texttubes_demo", "--minutes", "0"], "above zero"),
         (["train", "texttubes_demo", "--launcher", "pytorch"], "torchrun"),
-        (["test", "texttubes_demo", "absent.pth", "--data-root", "SCENES"], "no checkpoint at absent.pth"),
+        (["test", "texttubes_demo", "absent.pth", "--data-root", "SCENES"], "no model at absent.pth"),
         (["test", "texttubes_demo", __file__, "--data-root", "SCENES"], "not a checkpoint"),
         (["benchmark", "--seeds", "2"], "needs --minutes"),
     ],

@@ -13,7 +13,11 @@ from mmtexttubes.stack.ops import has_compiled_ops
 
 NAMES = sorted(path.stem for path in CONFIGS.rglob("*.py") if "_base_" not in path.parts)
 # Checkpoints that users hold depend on these names and shapes: a change needs a migration.
-WEIGHTS = {"texttubes_r50_totaltext": "8f1477589665", "texttubes-plus_r18_totaltext": "f8222bae4c00", "texttubes-plus_r50_ctw": "97fbc0de37a4"}
+WEIGHTS = {
+    "texttubes_r50_totaltext": "8f1477589665",
+    "texttubes-plus_r18_totaltext": "f8222bae4c00",
+    "texttubes-plus_r50_ctw": "97fbc0de37a4",
+}
 
 
 def test_names_are_unique():

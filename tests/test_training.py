@@ -133,9 +133,11 @@ def test_training_by_the_clock_ends_with_the_schedule(scenes, tmp_path):
     cfg = load_config("texttubes_demo", scenes, tmp_path, QUICK)
     schedules.set_minutes(cfg, 0.02)
     scope = DefaultScope.get_current_instance()
-    saved = torch.load(training.train(cfg)["checkpoint"], weights_only=True)
+    figures = training.train(cfg)
+    saved = torch.load(figures["checkpoint"], weights_only=True)
     assert saved["optimizer"]["param_groups"][0]["lr"] == pytest.approx(4e-5, rel=0.01)
-    assert saved["meta"]["mmtexttubes"]["threshold"] is not None
+    # A validation that matched nothing has found no threshold.
+    assert saved["meta"]["mmtexttubes"]["threshold"] == (figures["threshold"] if figures["hmean"] else None)
     assert DefaultScope.get_current_instance() is scope
 
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 import threading
@@ -18,6 +19,7 @@ from mmtexttubes.apis.zoo import downloads
 from mmtexttubes.apis.zoo.building import load_detector
 from mmtexttubes.apis.zoo.lookup import find_model, list_models
 from mmtexttubes.apis.zoo.publish import publish
+from mmtexttubes.cli.main import main
 from mmtexttubes.errors import UserError
 from mmtexttubes.stack import checkpoints
 
@@ -218,3 +220,14 @@ def test_old_torch_loads_only_safetensors(checkpoint, zoo, monkeypatch):
     with pytest.raises(UserError, match="safely"):
         TextTubesInferencer(checkpoint)
     assert TextTubesInferencer(zoo).settings.short_side == 192
+
+
+def test_training_from_a_remote_checkpoint_runs_none_of_it(stranger, zoo, url, scenes, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return exec, ("import canary",)
+
+    served = stranger(lambda stored, _: stored.update(extra=Payload())).rename(zoo / "start.pth")
+    start = f"{url}/start.pth#sha256={hashlib.sha256(served.read_bytes()).hexdigest()}"
+    command = ["train", "texttubes_demo", "--data-root", str(scenes), "--work-dir", str(tmp_path / "run")]
+    assert main([*command, "--init", start, "--iters", "1"]) == 0

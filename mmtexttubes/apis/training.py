@@ -16,6 +16,7 @@ from mmengine.runner import Runner
 import mmtexttubes.register  # noqa: F401
 from mmtexttubes.apis.configs import datasets_of, fit_machine, skip_pretraining
 from mmtexttubes.apis.schedules import suit_dataset
+from mmtexttubes.apis.zoo.lookup import find_model
 from mmtexttubes.datasets.dataset import require_labels
 from mmtexttubes.engine.checkpoints import saved_checkpoints
 from mmtexttubes.errors import UserError
@@ -66,7 +67,9 @@ def _choose_start(cfg: Config) -> None:
     if saved:
         raise UserError(f"every checkpoint in {cfg.work_dir} is damaged: start again in another --work-dir")
     cfg.resume = False
-    if cfg.get("load_from") and "://" not in cfg.load_from:
+    if cfg.get("load_from"):
+        # MMEngine would fetch a remote file itself, and unpickle it with no protection.
+        cfg.load_from = str(find_model(cfg.load_from))
         read_checkpoint(cfg.load_from)
 
 
@@ -110,7 +113,7 @@ def test(cfg: Config, checkpoint: str | Path, tta: bool = False, launcher: str =
         cfg.model = {**cfg.tta_model, "module": cfg.model}
         for dataset in datasets_of(cfg, "test"):
             dataset.pipeline = cfg.tta_pipeline
-    stored = read_checkpoint(checkpoint)
+    stored = read_checkpoint(find_model(checkpoint))
     with running(cfg) as runner:
         runner.call_hook("after_load_checkpoint", checkpoint=stored)
         load_weights(runner.model, stored, checkpoint)

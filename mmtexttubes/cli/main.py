@@ -6,6 +6,7 @@ status or None. It imports what is slow inside `run`, so that `--help` answers a
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -53,6 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    if sys.platform == "linux":  # huge pages spare torch's CPU allocator most of its page faults
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         return module.run(args) or 0
     except (UserError, OSError) as error:

@@ -60,14 +60,14 @@ class TubeCheckpointHook(CheckpointHook):
             raise UserError(
                 "the weights are no longer finite, so training stops; earlier checkpoints are intact"
             )
-        hub = checkpoint["message_hub"]
+        hub, scores = checkpoint["message_hub"], runner.message_hub.get_info("validation", {})
         hub["log_scalars"] = {}
         hub["resumed_keys"] = dict.fromkeys(hub["runtime_info"], True)
         checkpoint["meta"]["mmtexttubes"] = {
             "format_version": FORMAT_VERSION,
             "version": __version__,
             "config": runner.cfg.to_dict(),
-            "threshold": runner.message_hub.get_info("validation", {}).get("tube/threshold"),
+            "threshold": scores["tube/threshold"] if scores.get("tube/hmean") else None,
         }
         for key in checkpoint.keys() - {"state_dict"}:
             checkpoint[key] = plain(checkpoint[key])

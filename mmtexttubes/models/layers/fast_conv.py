@@ -23,7 +23,8 @@ class AbsorbedNorm(nn.BatchNorm2d):
 
 class FastConv(nn.Conv2d):
     norms: tuple[Any, ...] = ()  # a tuple, so that the norm stays its owner's child alone
-    prepared: tuple[Any, Tensor, Tensor | None] | None = None
+    prepared: dict[tuple, tuple[Tensor, Tensor | None]]
+    stamp: tuple = ()  # of the weights that `prepared` was made from
 
     def folded(self) -> tuple[Tensor, Tensor | None]:
         if not self.norms or self.norms[0].training:
@@ -48,17 +49,21 @@ class FastConv(nn.Conv2d):
         by_tiles = self.suits_winograd(x)
         if is_tracing() or self.training or torch.is_grad_enabled():
             return (winograd.Convolution.apply if by_tiles else self._conv_forward)(x, *self.folded())
-        key = by_tiles, x.dtype, self.weight.data_ptr(), self.weight._version
-        if self.prepared is None or self.prepared[0] != key:
+        stamp = self.weight.data_ptr(), self.weight._version
+        if stamp != self.stamp:
+            self.prepared, self.stamp = {}, stamp
+        tile = winograd.best_tile(x) if by_tiles else 0
+        if (tile, x.dtype) not in self.prepared:
             weight, bias = self.folded()
-            self.prepared = key, winograd.transform_filters(weight) if by_tiles else weight.to(x.dtype), bias
-        _, weight, bias = self.prepared
+            weight = winograd.transform_filters(weight, tile).contiguous() if tile else weight.to(x.dtype)
+            self.prepared[tile, x.dtype] = weight, bias
+        weight, bias = self.prepared[tile, x.dtype]
         if by_tiles:
             return winograd.convolve(x, weight, bias)
         return F.conv2d(x, weight, bias, self.stride, self.padding, self.dilation, self.groups)
 
     def train(self, mode: bool = True) -> "FastConv":
-        self.prepared = None
+        self.prepared, self.stamp = {}, ()
         return super().train(mode)
 
 

@@ -25,7 +25,7 @@ def tube_overlaps(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
 def mismatch(tubes: Tensor) -> Tensor:
     """`(B, K, K)`: the mean squared distance from tube i to tube j, point by point, in i's tolerances.
 
-    Below about 0.6 the two cover the same text. Each squared error is a quadratic form in j's coordinates,
+    Below about 1 the two cover the same text. Each squared error is a quadratic form in j's coordinates,
     so all pairs are one matrix product; it is in float64 because its terms nearly cancel.
     """
     tubes = curves.resample(tubes, 5).double()
