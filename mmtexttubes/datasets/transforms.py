@@ -100,8 +100,8 @@ class TubeRotate(TubeWarp):
 
     def plan(self, size: Size, so_far: np.ndarray, results: dict) -> Plan:
         choice = int(np.searchsorted(np.cumsum([chance for chance, _, _ in self.ranges]), random.random()))
-        degrees = random.uniform(*self.ranges[choice][1:]) if choice < len(self.ranges) else 0
-        return _rotation(np.radians(degrees), size)
+        _, lowest, highest = self.ranges[choice] if choice < len(self.ranges) else (0, 0, 0)
+        return _rotation(np.radians(random.uniform(lowest, highest)), size)
 
 
 @TRANSFORMS.register_module()

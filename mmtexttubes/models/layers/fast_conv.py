@@ -40,8 +40,8 @@ class FastConv(nn.Conv2d):
             and (*self.kernel_size, *self.stride, *self.padding, *self.dilation) == (3, 3, 1, 1, 1, 1, 1, 1)
             and self.groups == 1
             and min(self.in_channels, self.out_channels) >= 64
-            and x.numel()
-            >= (4 if self.training else 0) * self.in_channels**2  # pays for transforming filters
+            # On a small map the transformed filters cost more than they save, above all if made at every step.
+            and x.numel() >= (4 if self.training else 0.5) * self.in_channels**2
             and (x.new_ones(1, 1) @ x.new_ones(1, 1)).dtype == torch.float32  # whatever autocast says
         )
 
