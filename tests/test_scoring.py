@@ -8,8 +8,8 @@ from label_files import ARC, box, joined, write
 from mmengine.registry import METRICS
 
 from mmtexttubes.apis.evaluate import evaluate
-from mmtexttubes.evaluation.areas import shared_areas
 from mmtexttubes.evaluation.metric import TubeMetric
+from mmtexttubes.geometry.overlap import shared_areas
 from mmtexttubes.geometry.polygons import repair
 
 

@@ -28,6 +28,7 @@ class TubeClockHook(ParamSchedulerHook):
             super().after_train_iter(runner, batch_idx)
             self.done += 1
         runner.message_hub.update_info("schedule_step", self.done)
-        runner.message_hub.update_info("eta", self.seconds * (1 - self.done / self.steps))
-        if self.done == self.steps:
-            runner.train_loop.finish_after_this_step()
+        # The end is an estimate, for the log's count and time left. It is never the next step, which
+        # the loop would take for the last before the clock has said so.
+        left = (runner.iter + 1) * (self.steps - self.done) // max(self.done, 1)
+        runner.train_loop.finish_in(max(left, 2) if self.done < self.steps else 0)

@@ -53,8 +53,9 @@ class TubeTrainLoop(IterBasedTrainLoop):
             sampler.indices = islice(sampler._indices_of_rank(), self._iter * batches.batch_size, None)
             self.dataloader_iterator = _InfiniteDataloaderIterator(self.dataloader)
 
-    def finish_after_this_step(self) -> None:
-        self._max_iters = self._iter + 1
+    def finish_in(self, steps: int) -> None:
+        """Move the end to so many steps after this one."""
+        self._max_iters = self._iter + 1 + steps
 
     def run_iter(self, data_batch: Any) -> None:
         runner, step = self.runner, self._iter

@@ -8,7 +8,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from mmtexttubes.errors import UserError
-from mmtexttubes.evaluation.areas import shared_areas
+from mmtexttubes.geometry.overlap import shared_areas
 from mmtexttubes.geometry.polygons import MIN_AREA, repair
 
 MAX_PAIRS = 10_000_000

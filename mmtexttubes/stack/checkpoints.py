@@ -10,10 +10,12 @@ import torch
 
 from mmtexttubes.errors import UserError
 from mmtexttubes.stack.devices import TORCH
+from mmtexttubes.stack.hub import HUB, from_hub
 
 FORMAT_VERSION = 1
 SAFE_PICKLES = TORCH >= (2, 6)  # `weights_only` could be escaped before this
 TRUST_VARIABLE = "MMTEXTTUBES_TRUST_CHECKPOINTS"
+OFFLINE_ADVICE = "; to use a local file, pass --cfg-options model.backbone.init_cfg.checkpoint=FILE"
 
 
 class Inert:
@@ -31,7 +33,8 @@ def read_checkpoint(source: str | Path, map_location: Any = "cpu", trusted: bool
 
     A safetensors file keeps `meta` as JSON, under that name in its header.
     """
-    path = _download(str(source)) if str(source).startswith("hf://") else Path(source).expanduser()
+    remote = str(source).startswith(HUB)
+    path = from_hub(f"{source}/model.safetensors", OFFLINE_ADVICE) if remote else Path(source).expanduser()
     if not path.is_file():
         raise UserError(f"there is no checkpoint at {path}")
     pickled = path.suffix != ".safetensors"
@@ -52,18 +55,6 @@ def read_checkpoint(source: str | Path, map_location: Any = "cpu", trusted: bool
     if version > FORMAT_VERSION:
         raise UserError(f"{path} has format version {version}: upgrade mmtexttubes to read it")
     return checkpoint
-
-
-def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(name.removeprefix("hf://"), "model.safetensors"))
-    except OSError as error:
-        raise UserError(
-            f"could not download {name} ({type(error).__name__}); to use a local file, pass "
-            "--cfg-options model.backbone.init_cfg.checkpoint=FILE"
-        ) from error
 
 
 def _read_safetensors(path: Path) -> dict[str, Any]:

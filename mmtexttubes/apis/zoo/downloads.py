@@ -1,4 +1,4 @@
-"""Fetching files from URLs and Hugging Face repositories."""
+"""Fetching files from URLs."""
 
 import hashlib
 import os
@@ -13,7 +13,6 @@ from mmtexttubes.files import atomic
 
 MAX_BYTES = 4 * 2**30
 TIMEOUT = 30  # seconds of silence
-HUB = "hf://"
 
 
 def is_url(source: str) -> bool:
@@ -63,15 +62,3 @@ def download(url: str, expected: str = "", limit: int = MAX_BYTES, fresh: bool =
     except (OSError, HTTPException, ValueError) as error:
         raise UserError(f"could not download {url}: {error}") from error
     return target
-
-
-def from_hub(location: str) -> Path:
-    """`hf://OWNER/REPOSITORY[@REVISION]/FILE`, through Hugging Face's own cache and login."""
-    from huggingface_hub import hf_hub_download
-
-    try:
-        owner, repository, name = location.removeprefix(HUB).split("/", 2)
-        repository, _, revision = repository.partition("@")
-        return Path(hf_hub_download(f"{owner}/{repository}", name, revision=revision or None))
-    except Exception as error:  # those of its HTTP client come through too
-        raise UserError(f"could not download {location} ({type(error).__name__})") from error

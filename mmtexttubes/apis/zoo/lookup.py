@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
-from mmtexttubes.apis.zoo.downloads import HUB, download, from_hub, is_url, verify
+from mmtexttubes.apis.zoo.downloads import download, is_url, verify
 from mmtexttubes.errors import UserError
+from mmtexttubes.stack.hub import HUB, from_hub
 
 _PACKAGE = Path(__file__).parents[2]
 INDEX_NAME = "model-index.yml"
