@@ -139,6 +139,7 @@ def test_training_by_the_clock_ends_with_the_schedule(scenes, tmp_path):
     # A validation that matched nothing has found no threshold.
     assert saved["meta"]["mmtexttubes"]["threshold"] == (figures["threshold"] if figures["hmean"] else None)
     assert DefaultScope.get_current_instance() is scope
+    assert saved["message_hub"]["runtime_info"]["eta"] < 60
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from mmtexttubes import TextTubesInferencer, Tubes
 from mmtexttubes.apis.inference.reading import read_tubes
-from mmtexttubes.apis.inference.recognizers import RapidRecognizer
+from mmtexttubes.apis.inference.recognizers import RapidRecognizer, rapidocr_engine
 from mmtexttubes.evaluation.transcriptions import _folded as folded
 from mmtexttubes.formats.images import read_image
 from mmtexttubes.formats.reading import read_labels
@@ -76,13 +76,7 @@ def main():
 
     recognizer = RapidRecognizer()
     ours = args.model and TextTubesInferencer(args.model, recognizer=recognizer, short_side=args.short_side)
-    if args.rapidocr:
-        from rapidocr import RapidOCR
-
-        threads = recognizer.engine.cfg.EngineConfig.onnxruntime.intra_op_num_threads
-        peer = RapidOCR(
-            params={"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": threads}
-        )
+    peer = args.rapidocr and rapidocr_engine()
     images = read_labels(args.data_root / f"textdet_{args.split}.json").images
     right, bends = defaultdict(list), []
     for index in tqdm(np.random.default_rng(0).permutation(len(images))[: args.images], disable=None):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from mmtexttubes.apis.benchmark.jobs import FORMAT_VERSION, Job, is_config, run_job, stored_result
+from mmtexttubes.apis.benchmark.jobs import FORMAT_VERSION, Job, digest_of, is_config, run_job, stored_result
 from mmtexttubes.evaluation.scoring import Curve
 from mmtexttubes.files import atomic
 from mmtexttubes.visualization.plots import plot_accuracy_against_latency, plot_pr_curves
@@ -42,14 +42,10 @@ def compare(models: Sequence[str], out: Path, seeds: int, template: Job) -> dict
         while name in plan:
             name = f"{stem}_{len(plan) + 1}" if name == stem else f"{name}_"
         trains = bool(template.minutes) and is_config(model) and not checkpoint
+        job = replace(template, model=model, checkpoint=checkpoint or None)
+        job.digest = digest_of(job)
         plan[name] = [
-            replace(
-                template,
-                model=model,
-                checkpoint=checkpoint or None,
-                folder=str(out / name / f"seed_{seed}"),
-                seed=seed,
-            )
+            replace(job, folder=str(out / name / f"seed_{seed}"), seed=seed)
             for seed in range(seeds if trains else 1)
         ]
     done = {job.folder: stored_result(job) for jobs in plan.values() for job in jobs}
@@ -63,6 +59,7 @@ def compare(models: Sequence[str], out: Path, seeds: int, template: Job) -> dict
         "machine": machine,
         "minutes": template.minutes,
         "scale": template.scale,
+        "options": template.options,
         "rows": rows,
     }
     for file, text in (
@@ -108,11 +105,16 @@ def _cell(row: dict[str, Any], key: str, factor: float) -> str:
     return f"{factor * row[key]:.{digits}f}{spread}"
 
 
-def _note(row: dict[str, Any]) -> str:
+def _note(row: dict[str, Any], machine: dict[str, Any]) -> str:
     first = row["runs"][0]
     if "error" in row:
         return f"failed: {row['error']}"
-    notes = [f"{first['steps']} steps"] if "steps" in first else []
+    steps = [run["steps"] for run in row["runs"] if "steps" in run]
+    notes = [f"{statistics.mean(steps):.0f} steps"] if steps else []
+    # A comparison may be resumed on another machine, or with other threads or versions.
+    setups = (item for run in row["runs"] for item in run.get("machine", {}).items())
+    notes += sorted({f"{key} {value}" for key, value in setups if value != machine.get(key)})
+    notes += [first["engine"]] if "engine" in first else []
     notes += [] if "hmean" in row else ["untrained"]
     notes += [f"CTW-1500 edition {first['label_edition']:.0f}"] if "label_edition" in first else []
     return ", ".join(
@@ -128,12 +130,22 @@ def as_markdown(table: dict[str, Any]) -> str:
     ]
     for row in table["rows"]:
         lines.append(
-            [_text(row["name"]), *(_cell(row, key, factor) for key, _, factor in columns), _text(_note(row))]
+            [
+                _text(row["name"]),
+                *(_cell(row, key, factor) for key, _, factor in columns),
+                _text(_note(row, table["machine"])),
+            ]
         )
     method = ["Scores: polygon PASCAL VOC at IoU > 0.5, ### left out, threshold picked on the scored set."]
     if table["minutes"]:
         method.append(f"Training: {table['minutes']:g} minutes each, which shows no model at its best.")
     if table["scale"] != 1:
         method.append(f"Image sizes: {table['scale']:g} of each config's own.")
+    if table["options"]:
+        method.append(_text("Options: " + " ".join(f"{k}={v}" for k, v in table["options"].items())))
     method.append(_text(", ".join(f"{key} {value}" for key, value in table["machine"].items())))
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n\n" + "\n".join(method)
+    return (
+        "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        + "\n\n"
+        + "\n".join(f"- {line}" for line in method)
+    )

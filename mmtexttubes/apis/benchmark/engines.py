@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from mmengine.registry import DATASETS, METRICS
 
 from mmtexttubes.apis.benchmark import timing
-from mmtexttubes.apis.benchmark.jobs import Job
+from mmtexttubes.apis.benchmark.jobs import Job, config_of
 from mmtexttubes.apis.inference.inferencer import TextTubesInferencer
-from mmtexttubes.datasets.dataset import TubeDataset
-from mmtexttubes.errors import UserError
-from mmtexttubes.evaluation.metric import TubeMetric
+from mmtexttubes.apis.inference.recognizers import rapidocr_engine
 from mmtexttubes.formats.images import read_image
 
 Engine = Callable[[np.ndarray], tuple[Any, Any]]  # from a BGR image to polygons and scores
@@ -19,11 +18,7 @@ TRUTH_FIELDS = {"polygons": "polygon", "ignored": "ignore"}
 
 
 def _rapidocr() -> Engine:
-    try:
-        from rapidocr import RapidOCR
-    except ImportError as error:
-        raise UserError("RapidOCR is not installed: add the rapidocr extra") from error
-    reader = RapidOCR()
+    reader = rapidocr_engine()
 
     def detect(image: np.ndarray) -> tuple[Any, Any]:
         found: Any = reader(image, use_det=True, use_cls=False, use_rec=False)
@@ -44,9 +39,10 @@ def _exported(path: str) -> Engine:
 
 def measure_engine(job: Job) -> dict[str, Any]:
     detect = _rapidocr() if job.model == "rapidocr" else _exported(job.model)
-    dataset = TubeDataset("textdet_test.json", data_root=job.data_root or "data/totaltext", test_mode=True)
+    cfg = config_of(job)
+    dataset = DATASETS.build({**cfg.test_dataloader.dataset, "pipeline": []})
     photos: list[np.ndarray] = []
-    metric = TubeMetric(curve_file=str(Path(job.folder, "curve.json")))
+    metric = METRICS.build({**cfg.test_evaluator, "curve_file": str(Path(job.folder, "curve.json"))})
     metric.dataset_meta = dataset.metainfo
     for record in map(dataset.get_data_info, range(len(dataset))):
         photo = read_image(record["img_path"], upright=False)
@@ -57,4 +53,4 @@ def measure_engine(job: Job) -> dict[str, Any]:
             None, [dict(gt_instances=truth, pred_instances=dict(polygons=polygons, scores=scores))]
         )
     figures = metric.compute_metrics(metric.results)
-    return figures | {"latency_ms": timing.median_ms(detect, photos)}
+    return figures | {"latency_ms": timing.median_ms(detect, photos), "engine": "ONNX Runtime on the CPU"}

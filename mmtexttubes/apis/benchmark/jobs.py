@@ -1,5 +1,6 @@
 """What to measure, and running it in a process of its own."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -9,6 +10,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from mmengine.config import Config
+
+from mmtexttubes.apis.configs import CONFIGS, SPLITS, datasets_of, load_config
+from mmtexttubes.apis.zoo.downloads import sha256
 from mmtexttubes.errors import UserError
 from mmtexttubes.files import atomic
 
@@ -28,6 +33,7 @@ class Job:
     images: int  # to time prediction on
     scale: float
     options: dict[str, Any] = field(default_factory=dict)
+    digest: str = ""  # from `digest_of`
 
     @property
     def result_file(self) -> Path:
@@ -38,12 +44,31 @@ def is_config(model: str) -> bool:
     return model != "rapidocr" and not model.endswith(".onnx")
 
 
+def config_of(job: Job) -> Config:
+    """A model without a config is scored on the data and by the metric that all configs share."""
+    name = job.model if is_config(job.model) else CONFIGS / "_base_/runtime.py"
+    return load_config(name, job.data_root, Path(job.folder, "run"), job.options)
+
+
+def digest_of(job: Job) -> str:
+    """Changes with the settings, weights or labels behind the job's names."""
+    try:
+        cfg = config_of(job)
+    except Exception:  # the worker meets the same fault, and its row says which
+        return ""
+    files = [Path(d.data_root, d.ann_file) for split in SPLITS for d in datasets_of(cfg, split)]
+    files.append(Path(job.checkpoint or cfg.get("load_from") or job.model))
+    contents = [cfg.to_dict() | {"work_dir": ""}, [sha256(file) for file in files if file.is_file()]]
+    return hashlib.sha256(repr(contents).encode()).hexdigest()
+
+
 def stored_result(job: Job) -> dict[str, Any] | None:
     """The figures of a job that is done. A folder that holds another job is refused, not mixed or overwritten."""
     order, wanted = Path(job.folder, "job.json"), json.loads(json.dumps(asdict(job)))
     earlier = json.loads(order.read_text()) if order.is_file() else {}
     if changed := [key for key, value in earlier.items() if key != "folder" and wanted.get(key) != value]:
-        raise UserError(f"{job.folder} holds a measurement with another {changed[0]}: choose another --out")
+        what = "version of its config, weights or labels" if changed[0] == "digest" else changed[0]
+        raise UserError(f"{job.folder} holds a measurement with another {what}: choose another --out")
     return json.loads(job.result_file.read_text()) if job.result_file.is_file() else None
 
 

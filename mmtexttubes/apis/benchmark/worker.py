@@ -23,9 +23,9 @@ from mmtexttubes import __version__
 from mmtexttubes.apis import training
 from mmtexttubes.apis.benchmark import timing
 from mmtexttubes.apis.benchmark.engines import measure_engine
-from mmtexttubes.apis.benchmark.jobs import FORMAT_VERSION, Job, is_config
+from mmtexttubes.apis.benchmark.jobs import FORMAT_VERSION, Job, config_of, is_config
 from mmtexttubes.apis.benchmark.scaling import shrink
-from mmtexttubes.apis.configs import datasets_of, load_config, skip_pretraining
+from mmtexttubes.apis.configs import datasets_of, skip_pretraining
 from mmtexttubes.apis.schedules import NEVER, set_minutes
 from mmtexttubes.errors import UserError
 from mmtexttubes.files import atomic
@@ -38,7 +38,7 @@ GPU = torch.cuda.is_available()
 
 def configure(job: Job) -> Config:
     """On a CPU everything runs in float32, so that precision is equal."""
-    cfg = load_config(job.model, job.data_root, Path(job.folder, "run"), job.options)
+    cfg = config_of(job)
     cfg.randomness = dict(seed=job.seed)
     if job.scale != 1:
         shrink(cfg, job.scale)

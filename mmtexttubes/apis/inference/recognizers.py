@@ -1,6 +1,7 @@
 """Recognizers that are chosen by name."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,12 @@ def load_recognizer(
     return MMOCRRecognizer(str(name), str(weights) if weights else None, device).read
 
 
+def rapidocr_engine(params: dict[str, Any] | None = None) -> Any:
+    """RapidOCR, quiet and on as many threads as everything else here."""
+    shared = {"Global.log_level": "error", "EngineConfig.onnxruntime.intra_op_num_threads": thread_count()}
+    return require("rapidocr", "rapidocr").RapidOCR(params=shared | (params or {}))
+
+
 class RapidRecognizer:
     """The recognizer in RapidOCR's wheel, or another of PaddleOCR's as an ONNX file."""
 
@@ -27,15 +34,13 @@ class RapidRecognizer:
         if weights and not Path(weights).is_file():
             raise UserError(f"there is no recognizer at {weights}")
         params = {
-            "Global.log_level": "error",
-            "EngineConfig.onnxruntime.intra_op_num_threads": thread_count(),
             "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
             "Rec.model_path": weights and str(weights),
             # By default every strip is padded to 320 pixels, most of them for nothing.
             "Rec.rec_img_shape": [3, 48, 96],
             "Rec.rec_batch_num": 1,
         }
-        self.engine = require("rapidocr", "rapidocr").RapidOCR(params=params)
+        self.engine = rapidocr_engine(params)
 
     def __call__(self, strips: list[np.ndarray]) -> list[tuple[str, float]]:
         found = self.engine.recognize_txt(strips)
