@@ -54,7 +54,8 @@ def test_a_full_size_model_learns_from_its_own_pipeline(name, scenes):
     loss, _ = model.parse_losses(model(**batch, mode="loss"))
     assert loss.isfinite() and loss.requires_grad
     if name in WEIGHTS:
-        layout = repr(sorted((key, tuple(value.shape)) for key, value in model.state_dict().items()))
+        weights = {key: value for key, value in model.state_dict().items() if not key.endswith("revision")}
+        layout = repr(sorted((key, tuple(value.shape)) for key, value in weights.items()))
         assert hashlib.sha256(layout.encode()).hexdigest()[:12] == WEIGHTS[name]
 
 

@@ -45,7 +45,7 @@ def finished(scenes, tmp_path_factory):
 
 def test_a_checkpoint_is_plain_data_with_config_and_threshold(checkpoint):
     ours = torch.load(checkpoint, weights_only=True)["meta"]["mmtexttubes"]
-    assert ours["format_version"] == 1 and 0.05 < ours["threshold"] < 1
+    assert ours["format_version"] == 2 and 0.05 < ours["threshold"] < 1
     assert ours["config"]["model"]["type"] == "TextTubesPlus"
 
 

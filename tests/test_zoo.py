@@ -205,7 +205,7 @@ def test_the_rest_of_a_checkpoint_is_inert(stranger, scenes, tmp_path):
 
 def test_incomplete_checkpoints_say_what_is_wrong(stranger):
     with pytest.raises(UserError, match="upgrade"):
-        load_detector(stranger(lambda stored, _: stored["meta"]["mmtexttubes"].update(format_version=2)))
+        load_detector(stranger(lambda stored, _: stored["meta"]["mmtexttubes"].update(format_version=3)))
     with pytest.raises(UserError, match="does not fit"):
         load_detector(stranger(lambda stored, _: stored["state_dict"].popitem()))
     bare = stranger(lambda stored, _: stored.pop("meta"))

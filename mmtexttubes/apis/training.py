@@ -125,7 +125,7 @@ def load_weights(model: Any, stored: dict[str, Any], name: str | Path) -> None:
     while hasattr(model, "module"):
         model = model.module
     weights = {key.removeprefix("module."): value for key, value in stored["state_dict"].items()}
-    wanted = {key: value for key, value in model.state_dict().items() if "num_batches" not in key}
+    wanted = {key: value for key, value in model.state_dict().items() if value.ndim}  # not counters and marks
     if odd := [
         key for key, value in wanted.items() if getattr(weights.get(key), "shape", None) != value.shape
     ]:

@@ -12,7 +12,7 @@ from mmtexttubes.errors import UserError
 from mmtexttubes.stack.devices import TORCH
 from mmtexttubes.stack.hub import HUB, from_hub
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SAFE_PICKLES = TORCH >= (2, 6)  # `weights_only` could be escaped before this
 TRUST_VARIABLE = "MMTEXTTUBES_TRUST_CHECKPOINTS"
 OFFLINE_ADVICE = "; to use a local file, pass --cfg-options model.backbone.init_cfg.checkpoint=FILE"
@@ -49,7 +49,7 @@ def read_checkpoint(source: str | Path, map_location: Any = "cpu", trusted: bool
             checkpoint = {"state_dict": checkpoint}
         meta = checkpoint.setdefault("meta", {})
         meta.pop("config", None)  # `Runner.resume` would execute it
-        version = int(meta.get("mmtexttubes", {}).get("format_version", FORMAT_VERSION))
+        version = int(meta.get("mmtexttubes", {}).get("format_version", 1))
     except Exception as error:  # a damaged pickle can raise anything
         raise UserError(f"{path} is damaged or is not a checkpoint ({type(error).__name__})") from error
     if version > FORMAT_VERSION:

@@ -48,9 +48,9 @@ class _Deployed(nn.Module):
         self.detector.skip_below(threshold)
         preprocessor, (height, width) = self.detector.data_preprocessor, image.shape[:2]
         step = preprocessor.pad_size_divisor
-        # Plane by plane: ONNX Runtime broadcasts slowly along an axis of three.
-        planes = image.permute(2, 0, 1).flip(0).float()[None]
-        batch = (planes - preprocessor.mean[:, None, None]) / preprocessor.std[:, None, None]
+        # ONNX Runtime is slow along a last axis of three, and would move the colours back there were they not flat.
+        planes = image.permute(2, 0, 1).reshape(3, -1).flip(0).float()
+        batch = ((planes - preprocessor.mean[:, None]) / preprocessor.std[:, None]).view(1, 3, height, width)
         batch = F.pad(batch, (0, (step - width % step) % step, 0, (step - height % step) % step))
         tubes, scores, _ = self.detector.padded_predict(
             batch, torch.stack([width, height])[None].float(), None

@@ -1,7 +1,8 @@
 """Every cell of the pyramid proposes a tube."""
 
+import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -14,9 +15,11 @@ from mmtexttubes.models.layers.pyramid import cell_corners, flatten
 from mmtexttubes.models.layers.select import best, draw, greedy, occupied, take
 from mmtexttubes.models.losses.terms import Terms, build_tube_losses, tube_terms
 from mmtexttubes.models.plus.overlap import mismatch, tube_overlaps
+from mmtexttubes.models.plus.teaching import orientations
 from mmtexttubes.models.truth import Truth
 
-OUTPUTS = 16  # ten are used; a multiple of 8 keeps the convolution on tensor cores
+OUTPUTS = 16
+FIRST_VECTOR = 10  # the outputs from here on are three vectors; revision 1 left them untrained
 
 
 class Cells(NamedTuple):
@@ -25,12 +28,27 @@ class Cells(NamedTuple):
     strides: Tensor  # (N,)
 
 
+def _vectors(raw: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The doubled angle, which zeros leave level, and the vectors for place and bend."""
+    doubled, inwards, bend = raw[..., FIRST_VECTOR:].split(2, -1)
+    return torch.cat([1 + doubled[..., :1], doubled[..., 1:]], -1), inwards, bend
+
+
+def _half_angle(vectors: Tensor) -> Tensor:
+    """Half of atan2, which torch 2.0 cannot export and whose gradient has no bound."""
+    x, y = vectors.unbind(-1)
+    acute = (y / (curves.norm(vectors) + x.abs() + 1e-3)).atan()
+    return torch.where(x >= 0, acute, torch.where(y >= 0, math.pi / 2, -math.pi / 2) - acute)
+
+
 @MODELS.register_module()
 class TubeProposalHead(BaseModule):
     """Predicts at each cell a score, a radius, and an axis that passes through the cell.
 
     The axis is given by its length and by its heading, a cubic in arc length. A line and a ring are then equally
-    simple, and both can be told from the text near the cell.
+    simple, and both can be told from the text near the cell. A tube has no direction, so an angle alone would have
+    to jump by half a turn somewhere, and miss the text that stands there. Vectors need no jump: one for twice the
+    angle, one towards the tube's middle, and one towards the inside of its bend. Numbers then correct each.
 
     Args:
         strides: Those of the pyramid's coarsest levels, which propose.
@@ -56,7 +74,17 @@ class TubeProposalHead(BaseModule):
         self.out = nn.Conv2d(in_channels, OUTPUTS, 3, padding=1)
         nn.init.normal_(self.out.weight, std=0.003)
         self.out.bias = nn.Parameter(-4.0 * (torch.arange(self.out.out_channels) == 0))
+        self.register_buffer("revision", torch.tensor(2))  # of the weights' meaning
         self.losses = build_tube_losses(loss_tube or dict(type="MatchedL1Loss"))
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
+        """Migrates revision 1, which is unmarked: with its vectors at zero it decodes to the same tubes."""
+        if f"{prefix}revision" not in state:
+            state[f"{prefix}revision"] = torch.tensor(1)
+            for name in state.keys() & {f"{prefix}out.weight", f"{prefix}out.bias"}:
+                state[name] = state[name].clone()
+                state[name][FIRST_VECTOR:] = 0
+        super()._load_from_state_dict(state, prefix, *args)
 
     def forward(self, maps: Sequence[Tensor]) -> Cells:
         outputs, centres, strides = [], [], []
@@ -72,12 +100,17 @@ class TubeProposalHead(BaseModule):
         """The `(B, K, P, 3)` tubes of the chosen cells. All zeros give a short, level word."""
         raw, stride = take(cells.raw, chosen), cells.strides[chosen][..., None]
         size, extent, place, angle, curvature, second, third = raw[..., 1:8, None].unbind(-2)
+        doubled, inwards, bend = _vectors(raw)
+        angle = 0.7 * angle + _half_angle(doubled)[..., None]
+        ahead = torch.cat([angle.cos(), angle.sin()], -1).detach()
+        place = place + curves.dot(ahead, inwards)[..., None]
+        curvature = curvature + curves.cross(ahead, bend)[..., None]
         radius = 1.5 * stride * (0.5 * size).clamp(-3, 3).exp()
         length = 6 * stride * (0.7 * extent).clamp(-3, 4.5).exp()
         here = 0.5 + 0.5 * (0.5 * place).tanh()  # the fraction of the axis that lies before the cell
         count = self.num_points - 1
         t = curves.linspace(0.5 / count, 1 - 0.5 / count, count, raw) - here
-        headings = 0.7 * angle + t * (curvature * length / (12 * stride) + t * (second + t * third))
+        headings = angle + t * (curvature * length / (12 * stride) + t * (second + t * third))
         steps = torch.stack([headings.cos(), headings.sin()], -1) * (length / count)[..., None]
         axis = F.pad(steps, (0, 0, 1, 0)).cumsum(-2)
         through = cells.centres[chosen] + 0.5 * stride * raw[..., 8:10]
@@ -115,7 +148,12 @@ class TubeProposalHead(BaseModule):
         chosen, real = chosen[:, :count], real[:, :count]
         tubes = self.decode(cells, chosen)
         targets = take(curves.resample(truth.tubes, self.num_points), take(slot, chosen))
-        terms = tube_terms(self.losses, tubes, targets, take(share, chosen).sqrt(), "_proposal")
+        evening = take(share, chosen).sqrt()
+        terms = tube_terms(self.losses, tubes, targets, evening, "_proposal")
+        wanted = orientations(targets, cells.centres[chosen], cells.strides[chosen] / 4)
+        turned = F.smooth_l1_loss(_vectors(take(cells.raw, chosen))[0], wanted, reduction="none", beta=0.2)
+        taught = evening * (self.revision > 1)  # revision 1 holds the whole angle in its number
+        terms["loss_orientation"] = (turned.sum(-1) * taught).sum(), taught.sum()
 
         # Quality focal loss: a positive cell's score learns how good its tube is.
         logits = cells.raw[..., 0]

@@ -1,6 +1,7 @@
 """Corrects and scores a tube from the features along it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -14,11 +15,19 @@ from mmtexttubes.models.layers.pyramid import Pyramid
 from mmtexttubes.models.layers.select import take
 from mmtexttubes.models.losses.terms import Terms, build_tube_losses, tube_terms
 from mmtexttubes.models.plus.overlap import tube_overlaps
+from mmtexttubes.models.plus.teaching import end_columns, with_near_misses
 from mmtexttubes.models.truth import Truth
 
 REACH = 2.15  # half the strip's height, in radii
 MIN_REGRESSED_IOU = 0.25
 END_DOUBT = 0.12  # how far from a proposal's end the true one is expected, as a share of the strip
+
+
+class Refined(NamedTuple):
+    tubes: Tensor  # (B, K, P, 3)
+    logits: Tensor  # (B, K)
+    centres: Tensor  # (B, K, columns / 2, 2), of the columns that vote
+    ends: Tensor  # (B, K, 2, columns / 2): their logits for being the start, and the end
 
 
 def prolong(tubes: Tensor, distance: Tensor) -> Tensor:
@@ -93,7 +102,7 @@ class TubeRefineHead(BaseModule):
         local = self.local(features).float().view(wide.shape[0], -1, self.columns // 2, 4)
         return local + 0.5 * overall[..., 1:].unflatten(-1, (self.columns // 2, 4)), overall[..., 0]
 
-    def refine(self, pyramid: Pyramid, proposals: Tensor) -> tuple[Tensor, Tensor]:
+    def refine(self, pyramid: Pyramid, proposals: Tensor) -> Refined:
         tubes = curves.rightwards(curves.resample(proposals, self.num_points))
         radius, length = curves.mean_radius(tubes)[..., None], curves.length(tubes)[..., None]
         margin = 2 * radius + 0.15 * length
@@ -109,21 +118,19 @@ class TubeRefineHead(BaseModule):
         radii = (radius * (0.3 * growth).clamp(-1.5, 1.5).exp()).clamp(min=0.5)
 
         numbers, inset = curves.linspace(0, count - 1, count, tubes), margin / (length + 2 * margin)
-        start, end = (
-            ((2 * vote - ((places - expected) / END_DOUBT) ** 2 / 2).softmax(-1) * numbers).sum(
-                -1, keepdim=True
-            )
-            for vote, expected in zip(votes, (inset, 1 - inset))
-        )
+        doubts = (places - torch.stack([inset, 1 - inset], -2)) / END_DOUBT
+        ends = 2 * torch.stack(votes, -2) - doubts**2 / 2
+        start, end = (ends.softmax(-1) * numbers).sum(-1, keepdim=True).unbind(-2)
         positions = start + (end - start) * curves.linspace(0, 1, self.num_points, tubes)
         blend = (1 - (positions[..., None] - numbers).abs()).clamp(min=0)
-        return (blend[..., None] * torch.cat([axis, radii[..., None]], -1)[:, :, None]).sum(-2), logits
+        tubes = (blend[..., None] * torch.cat([axis, radii[..., None]], -1)[:, :, None]).sum(-2)
+        return Refined(tubes, logits, centres, ends)
 
     def forward(self, maps: Sequence[Tensor], tubes: Tensor, passes: int = 1) -> tuple[Tensor, Tensor]:
         """Corrected tubes `(B, K, P, 3)` and their logits `(B, K)`."""
         pyramid = Pyramid(maps, self.strides)
         for _ in range(passes):
-            tubes, logits = self.refine(pyramid, tubes)
+            tubes, logits, *_ = self.refine(pyramid, tubes)
         return tubes, logits
 
     def compare(self, tubes: Tensor, truth: Truth) -> tuple[Tensor, Tensor]:
@@ -138,9 +145,13 @@ class TubeRefineHead(BaseModule):
         return torch.cat(ious, 2), torch.cat(hidden, 2).any(2)
 
     def padded_loss(self, maps: Sequence[Tensor], proposals: Tensor, truth: Truth) -> Terms:
-        tubes, logits = self(maps, proposals)
+        proposals = with_near_misses(proposals, truth)
+        tubes, logits, centres, ends = self.refine(Pyramid(maps, self.strides), proposals)
         iou, slot = self.compare(proposals, truth)[0].max(2)
-        terms = tube_terms(self.losses, tubes, take(truth.tubes, slot), iou > MIN_REGRESSED_IOU)
+        targets, regressed = take(truth.tubes, slot), iou > MIN_REGRESSED_IOU
+        terms = tube_terms(self.losses, tubes, targets, regressed)
+        surprise = -(end_columns(targets, centres) * ends.log_softmax(-1)).sum(-1).mean(-1)
+        terms["loss_ends"] = 0.5 * (surprise * regressed).sum(), regressed.sum()
         ious, hidden = self.compare(tubes.detach(), truth)
         quality = ((ious.amax(2) - 0.35) / 0.35).clamp(0, 1)
         counted = (quality > 0.4) | ~hidden
