@@ -8,6 +8,8 @@ from shapes import build
 from mmtexttubes.apis import training
 from mmtexttubes.apis.benchmark.scaling import shrink
 from mmtexttubes.apis.configs import CONFIGS, load_config, skip_pretraining
+from mmtexttubes.apis.zoo import building
+from mmtexttubes.engine.checkpoints import plain
 from mmtexttubes.errors import UserError
 from mmtexttubes.stack.ops import has_compiled_ops
 
@@ -57,6 +59,14 @@ def test_a_full_size_model_learns_from_its_own_pipeline(name, scenes):
         weights = {key: value for key, value in model.state_dict().items() if not key.endswith("revision")}
         layout = repr(sorted((key, tuple(value.shape)) for key, value in weights.items()))
         assert hashlib.sha256(layout.encode()).hexdigest()[:12] == WEIGHTS[name]
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name.startswith("texttubes")])
+def test_a_checkpoint_of_each_config_builds_its_detector(name, monkeypatch):
+    stored = {"meta": {"mmtexttubes": {"config": plain(load_config(name).to_dict())}}}
+    monkeypatch.setattr(building, "read_checkpoint", lambda path: stored)
+    monkeypatch.setattr(building, "load_weights", lambda *args: None)
+    assert type(building.load_detector(CONFIGS).model).__name__.startswith("TextTubes")
 
 
 def test_a_checkpoint_as_mmocr_saves_it_loads_unchanged(scenes, tmp_path):

@@ -53,6 +53,6 @@ def test_near_misses_lie_along_text_and_leave_other_proposals_alone():
     truth = pad_truth([packed["data_samples"] for packed in samples], torch.device("cpu"))
     proposals = torch.rand(2, 400, 9, 3)
     mixed = with_near_misses(proposals, truth)
-    assert torch.equal(mixed[1], proposals[1]) and torch.equal(mixed[0, 200:], proposals[0, 200:])
-    iou, slot = tube_overlaps(mixed[0, :200, None], truth.tubes[0])[0].max(1)
+    assert torch.equal(mixed[1], proposals[1]) and torch.equal(mixed[0, :200], proposals[0, :200])
+    iou, slot = tube_overlaps(mixed[0, 200:, None], truth.tubes[0])[0].max(1)
     assert set(slot.tolist()) == {0, 1} and 0.4 < iou.median() < 0.7 and iou.max() > 0.8

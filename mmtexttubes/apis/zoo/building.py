@@ -43,6 +43,7 @@ ADMITTED_MODULES = (
     "mmdet.models.task_modules.samplers.",
     "mmocr.models.common.backbones.",
     "mmocr.models.common.losses.",
+    "mmocr.models.textrecog.backbones.",  # one of them shares its name with MMDetection's ResNet
 )
 OPERATORS = ("RoIAlign", "nms", "soft_nms")  # a `type` too, though no registry holds them
 SCOPES = ("mmdet", "mmocr", "mmengine")

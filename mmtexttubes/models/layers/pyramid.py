@@ -27,9 +27,10 @@ class Pyramid:
         self.maps, self.strides = maps[: len(strides)], strides
         self.table = flatten(self.maps)
 
-    def sample(self, points: Tensor, levels: Tensor) -> Tensor:
-        """Bilinear features `(B·K, C, h, w)` at `(B, K, h, w, 2)` pixels, from `(B, K)` levels.
+    def sample(self, points: Tensor, levels: Tensor, group: int = 1) -> Tensor:
+        """Bilinear features `(B·K, C, h, w)` at `(B, K, h, w·group, 2)` pixels, from `(B, K)` levels.
 
+        Each is the mean of `group` successive points, taken within the gather so that they are never stored.
         As in RoIAlign, the border repeats for half a cell, and beyond that features are zero.
         """
         levels = levels.nan_to_num(0).clamp(0, len(self.maps) - 1).long()[..., None, None]
@@ -44,14 +45,16 @@ class Pyramid:
         columns, column_weights = _taps(points[..., 0] / stride - 0.5, width)
         rows, row_weights = _taps(points[..., 1] / stride - 0.5, height)
         rows = first[..., None] + rows * width[..., None]
-        indices = (rows[..., None] + columns[..., None, :]).reshape(-1, 4)
-        weights = (row_weights[..., None] * column_weights[..., None, :]).reshape(-1, 4)
+        indices = (rows[..., None] + columns[..., None, :]).reshape(-1, 4 * group)
+        weights = (row_weights[..., None] * column_weights[..., None, :]).reshape(-1, 4 * group) / group
         table = self.table.flatten(0, 1).float()
         if is_eager_cpu(table):
             values = F.embedding_bag(indices, table, per_sample_weights=weights, mode="sum")
         else:  # the same sum, in a form that compilers fuse and ONNX has
-            values = sum(table[indices[:, tap]] * weights[:, tap, None] for tap in range(4))  # type: ignore
-        return values.to(self.table.dtype).view(-1, *points.shape[2:4], channels).permute(0, 3, 1, 2)
+            taps = (table[indices[:, tap]] * weights[:, tap, None] for tap in range(4 * group))
+            values = sum(taps)  # type: ignore[assignment]
+        shape = -1, points.shape[2], points.shape[3] // group, channels
+        return values.to(self.table.dtype).view(shape).permute(0, 3, 1, 2)
 
 
 def _taps(position: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:

@@ -28,10 +28,10 @@ def pool(pyramid: Pyramid, boxes: Tensor, extractor: Any) -> Tensor:
         curves.linspace(0.5 / (n * ratio), 1 - 0.5 / (n * ratio), n * ratio, boxes) for n in layer.output_size
     )
     grid = torch.stack(torch.meshgrid(ys, xs, indexing="ij")[::-1], -1)
+    grid = grid.view(-1, ratio, len(xs), 2).transpose(1, 2).flatten(1, 2)  # each bin's samples side by side
     size = centre_and_size(boxes)[1]
     levels = ((size[..., 0] * size[..., 1]).sqrt() / extractor.finest_scale + 1e-6).log2().floor()
-    features = pyramid.sample(boxes[:, :, None, None, :2] + grid * size[:, :, None, None], levels)
-    return F.avg_pool2d(features, ratio) if ratio > 1 else features
+    return pyramid.sample(boxes[:, :, None, None, :2] + grid * size[:, :, None, None], levels, ratio**2)
 
 
 @MODELS.register_module()

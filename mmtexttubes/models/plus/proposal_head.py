@@ -139,7 +139,7 @@ class TubeProposalHead(BaseModule):
         return lowest < torch.inf, hidden, slot
 
     def padded_loss(self, cells: Cells, truth: Truth, num_proposals: int) -> tuple[Terms, Tensor]:
-        """The losses, and detached proposals for the next stage: half even over instances, half by score."""
+        """The losses, and detached proposals for the next stage, drawn by score."""
         positive, hidden, slot = self.assign(cells, truth)
         crowd = torch.zeros_like(truth.text, dtype=torch.float32).scatter_add(1, slot, positive.float())
         share = positive / take(crowd, slot).clamp(min=1)  # each instance's cells add up to 1
@@ -166,9 +166,7 @@ class TubeProposalHead(BaseModule):
         terms["loss_score_proposal"] = 2 * (errors * weights).sum(), (quality * weights).sum()
 
         tempting = logits.detach().sigmoid() ** 2 * torch.where(positive, 0.25, 1.0) * counted
-        # The trace of `tempting` fills the first half where an image has too little text.
-        picks = [draw(odds, num_proposals // 2)[0] for odds in (share + 1e-6 * tempting, tempting)]
-        return terms, self.decode(cells, torch.cat(picks, 1)).detach()
+        return terms, self.decode(cells, draw(tempting, num_proposals)[0]).detach()
 
     def propose(
         self, cells: Cells, sizes: Tensor, cfg: dict, budget: int | None

@@ -35,12 +35,12 @@ def end_columns(tubes: Tensor, centres: Tensor) -> Tensor:
 
 
 def with_near_misses(proposals: Tensor, truth: Truth) -> Tensor:
-    """Replace the first half of each image's proposals by its true tubes, cut or prolonged, bent and resized.
+    """Replace the second half of each image's proposals by its true tubes, cut or prolonged, bent and resized.
 
     These give the refinement something to learn from at the first step, and are what its later passes see.
     """
-    count, points = proposals.shape[1] // 2, proposals.shape[2]
-    odds = truth.text[:, None].expand(-1, count, -1)
+    (kept, spare), points = proposals.tensor_split(2, 1), proposals.shape[2]
+    odds = truth.text[:, None].expand(-1, spare.shape[1], -1)
     key, slot = (odds * random_keys(odds)).max(2)
     noise = torch.randn(*slot.shape, 6, device=slot.device) * (0.3 + 1.2 * random_keys(key))[..., None]
     head, tail, shift, tilt, bow, growth = noise[..., None].unbind(-2)
@@ -52,5 +52,4 @@ def with_near_misses(proposals: Tensor, truth: Truth) -> Tensor:
     aside = 0.3 * curves.mean_radius(tubes)[..., None] * (shift + t * (tilt + t * bow))
     moves = F.pad(curves.turn(curves.tangents(tubes)) * aside[..., None], (0, 1))
     tubes = tubes + moves + F.pad(tubes[..., 2:] * (0.15 * growth[..., None]).expm1(), (2, 0))
-    real = key[..., None, None] > 0
-    return torch.cat([torch.where(real, tubes, proposals[:, :count]), proposals[:, count:]], 1)
+    return torch.cat([kept, torch.where(key[..., None, None] > 0, tubes, spare)], 1)
