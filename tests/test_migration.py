@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from mmengine.runner import load_state_dict
 
 import mmtexttubes.register  # noqa: F401
 from mmtexttubes import TextTubesInferencer
@@ -32,6 +33,15 @@ def test_a_proposal_head_of_version_1_decodes_to_the_same_tubes():
     assert decoded(state) == pytest.approx(np.array(RELEASED), abs=2e-3)
     assert torch.equal(state["out.bias"], waves(16))
     assert decoded(state | {"revision": torch.tensor(2)}) != pytest.approx(np.array(RELEASED), abs=1)
+
+
+@pytest.mark.parametrize(
+    "state", [{}, {"out.weight": waves(16, 8, 3, 3)}], ids=["absent", "of another width"]
+)
+def test_weights_that_do_not_replace_the_head_leave_it_new(state):
+    head = TubeProposalHead(4)
+    load_state_dict(head, state)
+    assert head.revision == 2
 
 
 def test_a_whole_checkpoint_of_version_1_detects_and_resumes(checkpoint, scenes, tmp_path):

@@ -79,9 +79,10 @@ class TubeProposalHead(BaseModule):
 
     def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *args: Any) -> None:
         """Migrates revision 1, which is unmarked: with its vectors at zero it decodes to the same tubes."""
-        if f"{prefix}revision" not in state:
+        fits = getattr(state.get(f"{prefix}out.weight"), "shape", None) == self.out.weight.shape
+        if fits and f"{prefix}revision" not in state:
             state[f"{prefix}revision"] = torch.tensor(1)
-            for name in state.keys() & {f"{prefix}out.weight", f"{prefix}out.bias"}:
+            for name in f"{prefix}out.weight", f"{prefix}out.bias":
                 state[name] = state[name].clone()
                 state[name][FIRST_VECTOR:] = 0
         super()._load_from_state_dict(state, prefix, *args)
