@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnxruntime import quantization
+from onnxruntime import quantization, set_default_logger_severity
 from tqdm import tqdm
 
 HEAVY = {"Conv", "Gemm"}
@@ -32,6 +32,7 @@ class _Feed(quantization.CalibrationDataReader):
 def quantize(path: Path, images: Sequence[np.ndarray]) -> None:
     """Put `QuantizeLinear` and `DequantizeLinear` around the file's layers. Geometry stays in float."""
     model = onnx.load(path)
+    set_default_logger_severity(3)  # calibration would warn that `threshold` is an optional input
     logging.disable(
         max(logging.WARNING, before := logging.root.manager.disable)
     )  # it advises through the root logger
