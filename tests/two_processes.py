@@ -20,9 +20,18 @@ def gradients(model, wrapped, samples):
     model.zero_grad()
 
     def keys(like):
-        return (1 - torch.rand(like.shape[1], generator=torch.Generator().manual_seed(0))).expand(like.shape)
+        """The same for every image, and whatever the padding along a third axis."""
+        table = 1 - torch.rand(like.shape[1], 8, generator=torch.Generator().manual_seed(0))
+        return (table[:, : like.shape[2]] if like.ndim == 3 else table[:, 0]).expand(like.shape)
 
-    with patch("mmtexttubes.models.layers.select.random_keys", keys):
+    def noise(batch, *shape, device):
+        return torch.empty(shape).normal_(generator=torch.Generator().manual_seed(0)).expand(batch, *shape)
+
+    with (
+        patch("mmtexttubes.models.layers.select.random_keys", keys),
+        patch("mmtexttubes.models.plus.teaching.random_keys", keys),
+        patch("torch.randn", noise),
+    ):
         model.parse_losses(wrapped(**batch_of(model, samples), mode="loss"))[0].backward()
     return torch.cat([weight.grad.flatten() for weight in model.parameters()])
 
