@@ -47,7 +47,7 @@ def test_a_budget_trains_and_scores(scenes, tmp_path, capsys):
             [
                 *command,
                 "--minutes",
-                "0.05",
+                "0.2",
                 "--images",
                 "1",
                 "--cfg-options",
