@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-gpu lint
 
 demo: .venv/installed
 	$(BIN)/mmtexttubes demo
 
 test: lint
 	$(BIN)/pytest -q
+
+test-gpu: .venv/installed-test
+	@$(BIN)/python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'torch sees no CUDA GPU')"
+	$(BIN)/pytest -q --durations=0 tests/test_gpu.py
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .

@@ -51,3 +51,4 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=1, end_factor=0.01, by_epoch=False, begin=400, end=1000),
 ]
 default_hooks = dict(checkpoint=dict(interval=250))
+cpu_config = None

@@ -6,3 +6,4 @@ train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(data_roo
 val_evaluator = test_evaluator = dict(label_edition="second")
 for _resize, _side in zip(_base_.tta_pipeline[1].transforms[0], (400, 600, 1000)):
     _resize.update(short_side=_side, max_side=_side * 5 // 3)
+cpu_config = "texttubes_small_ctw"

@@ -52,3 +52,4 @@ param_scheduler = [
 ]
 auto_scale_lr = dict(base_batch_size=2)
 env_cfg = dict(cudnn_benchmark=True)
+cpu_config = "texttubes_small_totaltext"

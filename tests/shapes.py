@@ -22,6 +22,13 @@ def random_tube(rng, points=17, size=200):
     return np.column_stack([axis, np.full(points, rng.uniform(0.025, 0.05) * size)]).astype(np.float32)
 
 
+def dense_page(count, size):
+    """Words in 25 columns, on a page of `(height, width)`."""
+    width, height = size[1] / 25, size[0] / -(-count // 25)
+    places = [((k % 25 + 0.1) * width, (k // 25 + 0.5) * height) for k in range(count)]
+    return [line((x, y), (x + 0.8 * width, y), 0.35 * min(width, height)) for x, y in places]
+
+
 def iou(a, b):
     a, b = (p if isinstance(p, shapely.Geometry) else shapely.Polygon(np.reshape(p, (-1, 2))) for p in (a, b))
     return a.intersection(b).area / a.union(b).area
@@ -49,6 +56,15 @@ def build(cfg):
         model = MODELS.build(cfg)
     model.init_weights()
     return model
+
+
+def untrained(name, **options):
+    """The model of a config, without the weights that it would download."""
+    from mmtexttubes.apis.configs import load_config, skip_pretraining
+
+    cfg = load_config(name, options=options).model
+    skip_pretraining(cfg)
+    return build(cfg)
 
 
 def batch_of(model, samples):

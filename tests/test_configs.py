@@ -11,9 +11,11 @@ from mmtexttubes.apis.configs import CONFIGS, load_config, skip_pretraining
 from mmtexttubes.apis.zoo import building
 from mmtexttubes.engine.checkpoints import plain
 from mmtexttubes.errors import UserError
+from mmtexttubes.models.layers.fast_conv import speed_up
 from mmtexttubes.stack.ops import has_compiled_ops
 
 NAMES = sorted(path.stem for path in CONFIGS.rglob("*.py") if "_base_" not in path.parts)
+SMALL = ["texttubes-plus_small_ctw", "texttubes_small_ctw", "keypoints_small", "mask-rcnn_small"]
 # Checkpoints that users hold depend on these names and shapes: a change needs a migration.
 WEIGHTS = {
     "texttubes_r50_totaltext": "8f1477589665",
@@ -44,12 +46,15 @@ def test_each_study_departs_from_the_papers_config(path):
     assert study != paper and study["model"]["type"] == "TextTubes"
 
 
-@pytest.mark.parametrize("name", [*WEIGHTS, "textsnake_r50", "dbnet_r18", "fcenet_r50", "mask-rcnn_r50"])
+@pytest.mark.parametrize(
+    "name", [*WEIGHTS, "textsnake_r50", "dbnet_r18", "fcenet_r50", "mask-rcnn_r50", *SMALL]
+)
 def test_a_full_size_model_learns_from_its_own_pipeline(name, scenes):
     cfg = load_config(name, scenes)
     skip_pretraining(cfg.model)
     shrink(cfg, 0.16)
     model = build(cfg.model)
+    speed_up(model)  # as the benchmark does to a peer
     with DefaultScope.overwrite_default_scope("mmocr"):
         dataset = DATASETS.build(cfg.train_dataloader.dataset)
         batch = model.data_preprocessor(pseudo_collate([dataset[0], dataset[1]]), True)

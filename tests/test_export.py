@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 import torch
 from mmengine.registry import MODELS
+from shapes import batch_of, sample_of, untrained
 
 from mmtexttubes import TextTubesInferencer
+from mmtexttubes.apis.configs import load_config
 from mmtexttubes.apis.zoo import export as exporting
 from mmtexttubes.cli.main import main
 from mmtexttubes.engine.checkpoints import plain
@@ -60,6 +62,28 @@ def test_the_papers_detector_exports(tiny_paper_cfg, photo, tmp_path):
     eager, deployed = both(tmp_path / "paper.pth", tmp_path / "paper.onnx", cv2.imread(str(photo))[:, :150])
     assert len(eager.scores)
     np.testing.assert_allclose(deployed.scores[:5], eager.scores[:5], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        (
+            "texttubes-plus_small_totaltext",
+            {"model.test_cfg.proposal_thr": 0.0, "model.test_cfg.nms_pre": 30},
+        ),
+        ("texttubes_small_totaltext", {"model.test_cfg.rpn.nms_pre": 10}),
+    ],
+)
+def test_the_small_detectors_export(name, options, photo, tmp_path):
+    options = options | {"test_dataloader.dataset.pipeline.1.short_side": 160}
+    own = {"config": plain(load_config(name, options=options).to_dict())}
+    model = untrained(name)
+    with torch.no_grad():  # random weights fade out, and equal scores leave the choice of candidates open
+        for _ in range(30):
+            model(**batch_of(model, [sample_of([], image=cv2.imread(str(photo)))] * 2), mode="loss")
+    torch.save({"state_dict": model.state_dict(), "meta": {"mmtexttubes": own}}, tmp_path / "small.pth")
+    figures = exporting.export(tmp_path / "small.pth", tmp_path / "small.onnx", images=photo)
+    assert figures["candidates_checked"] > 10 and figures["agreement"] > 0.95
 
 
 def test_a_threshold_spares_work_and_changes_no_result(checkpoint, exported, photo):

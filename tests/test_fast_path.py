@@ -1,20 +1,21 @@
 """The padded, whole-batch code against stock MMDetection, and its static shapes."""
 
-import copy
+import weakref
 
 import numpy as np
 import pytest
 import torch
 import torchvision
 from mmengine.structures import InstanceData
-from shapes import arc, batch_of, build, line, random_tube, sample_of
+from shapes import arc, batch_of, build, dense_page, line, random_tube, sample_of, untrained
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import mmtexttubes.register  # noqa: F401
 from mmtexttubes import Tubes
 from mmtexttubes.apis.configs import load_config
 from mmtexttubes.geometry import curves
-from mmtexttubes.models.layers import winograd
-from mmtexttubes.models.layers.fast_conv import speed_up
+from mmtexttubes.models import detector
+from mmtexttubes.models import truth as truths
 from mmtexttubes.models.layers.pyramid import Pyramid
 from mmtexttubes.models.layers.select import draw, greedy, soft_nms
 from mmtexttubes.models.losses.terms import normalize
@@ -25,6 +26,7 @@ from mmtexttubes.models.truth import image_sizes, pad_truth
 
 CPU = torch.device("cpu")
 BOTH = ["texttubes_tiny", "texttubes_demo"]
+SMALL = ["texttubes_small_totaltext", "texttubes-plus_small_totaltext"]
 
 
 def random_boxes(rng, count, size=192):
@@ -48,7 +50,8 @@ def paper(tiny_paper_cfg):
 
 
 @pytest.mark.parametrize("counts", [(5, 0, 2), (300,)])
-def test_assignment_is_mmdetections(paper, rng, counts):
+def test_assignment_is_mmdetections(paper, rng, counts, monkeypatch):
+    monkeypatch.setattr(truths, "MAX_PAIRS", 3000 * 128)
     samples = [packed["data_samples"] for packed in samples_with(rng, *counts)]
     boxes = random_boxes(rng, 3000)
     for assigner in (paper.rpn_head.assigner, paper.roi_head.bbox_assigner):
@@ -157,10 +160,10 @@ def test_ignored_regions_are_neither_text_nor_background(name):
         assert (pull[beside & (distance < 40)] == 0).all() and (pull[distance > 60] > 0).all()
 
 
-@pytest.mark.parametrize("name", BOTH)
+@pytest.mark.parametrize("name", [*BOTH, *SMALL])
 def test_the_loss_is_one_static_graph(name, rng):
     """Other images and other numbers of instances, padded as on a GPU, reuse the one graph."""
-    model, graphs = build(load_config(name).model), []
+    model, graphs = untrained(name), []
 
     def backend(graph, inputs):
         graphs.append(graph)
@@ -182,48 +185,77 @@ def test_the_loss_is_one_static_graph(name, rng):
     assert all(type(n) is int for value in values if isinstance(value, torch.Tensor) for n in value.shape)
 
 
-@pytest.mark.parametrize("name", [*BOTH, "keypoints_tiny"])
+@pytest.mark.parametrize("name", [*BOTH, *SMALL, "keypoints_tiny"])
 def test_nothing_is_read_back_or_left_on_the_host(name, rng):
     """The meta device holds no values, and like a GPU refuses host tensors."""
-    model = build(load_config(name).model).to("meta")
+    model = untrained(name).to("meta")
     batch = batch_of(model, samples_with(rng, 3, 0))
     model.parse_losses(model(**batch, mode="loss"))[0].backward()
-    assert all(weight.grad is not None for weight in model.parameters())
+    assert all(weight.grad is not None for weight in model.parameters() if weight.requires_grad)
     with torch.no_grad():
         tubes, scores, _ = model.eval().padded_predict(batch["inputs"], torch.ones(2, 2, device="meta"), 16)
     assert tubes.shape[:2] == scores.shape == (2, 16)
 
 
-@pytest.mark.parametrize("shape", [(2, 8, 9, 14), (1, 8, 120, 96), (70, 8, 14, 14)])
-def test_winograd_is_a_convolution(shape):
-    torch.manual_seed(0)
-    inputs = [torch.randn(size, requires_grad=True) for size in (shape, (5, 8, 3, 3), (5,))]
-    ours, direct = winograd.Convolution.apply(*inputs), torch.conv2d(*inputs, padding=1)
-    torch.testing.assert_close(ours, direct, atol=1e-3, rtol=0)
-    upstream = torch.randn_like(direct)
-    for a, b in zip(*(torch.autograd.grad(result, inputs, upstream) for result in (ours, direct))):
-        assert (a - b).abs().max() < 1e-4 * b.abs().max()
-
-
-def test_folding_changes_no_result_and_follows_new_weights():
-    stock = build(
-        dict(type="mmdet.ResNet", depth=18, num_stages=2, strides=(1, 2), dilations=(1, 1), out_indices=[1])
+@pytest.mark.parametrize("name", [*BOTH, *SMALL, "keypoints_tiny", "with_matched_loss"])
+def test_no_gradient_goes_through_amin_or_amax(name, rng):
+    """Their gradient divides by the count of values that equal the result, which a compiler can make 0."""
+    model = untrained(name).to("meta")
+    seen, pending = (
+        set(),
+        [model.parse_losses(model(**batch_of(model, samples_with(rng, 3, 1)), mode="loss"))[0].grad_fn],
     )
-    for name, value in stock.state_dict().items():
-        if "bn" in name and value.ndim:
-            value.uniform_(0.5, 1.5)
-    fast, x = copy.deepcopy(stock), torch.randn(2, 3, 64, 96)
-    speed_up(fast)
-    assert fast.state_dict().keys() == stock.state_dict().keys()
-    for _ in range(2):
-        stock.eval(), fast.eval()
-        with torch.no_grad():
-            expected = stock(x)[0]
-            assert (fast(x)[0] - expected).abs().max() < 1e-4 * expected.abs().max()
-        for model in (stock, fast):
-            model.layer2[0].bn1.weight.data *= 2
-    for model in (stock, fast):
-        model.train()
-        model(x)[0].mean().backward()
-    for a, b in zip(fast.parameters(), stock.parameters()):
-        assert (a.grad - b.grad).abs().max() < 1e-2 * b.grad.abs().max()
+    while pending:
+        if (node := pending.pop()) is not None and node not in seen:
+            seen.add(node)
+            pending += [earlier for earlier, _ in node.next_functions]
+    kinds = {node.name() for node in seen}
+    # Backward1 of these is the reduction over a whole tensor, which shares its gradient in the same way.
+    assert "ConvolutionBackward0" in kinds
+    assert not kinds & {"AminBackward0", "AmaxBackward0", "AminmaxBackward0", "MinBackward1", "MaxBackward1"}
+
+
+class PeakMemory(TorchDispatchMode):
+    """The most bytes that the tensors made inside it hold at one time."""
+
+    def __init__(self):
+        super().__init__()
+        self.live, self.bytes, self.peak = weakref.WeakSet(), 0, 0
+
+    def release(self, size):
+        self.bytes -= size
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        for tensor in result if isinstance(result, tuple | list) else [result]:
+            if isinstance(tensor, torch.Tensor) and (storage := tensor.untyped_storage()) not in self.live:
+                self.live.add(storage)
+                self.bytes += storage.nbytes()
+                weakref.finalize(storage, self.release, storage.nbytes())
+        self.peak = max(self.peak, self.bytes)
+        return result
+
+
+@pytest.mark.parametrize(
+    ("name", "batch", "size"),
+    [("texttubes-plus_r50_totaltext", 8, (768, 768)), ("texttubes_r50_totaltext", 2, (800, 1216))],
+)
+def test_a_step_on_dense_pages_fits_in_8_gib(name, batch, size):
+    """Counted on the meta device, with the shapes that a GPU gets, and in float32, which takes the most."""
+    model = untrained(name).to("meta")
+    inputs = batch_of(model, [sample_of(dense_page(1000, size), size=size)] * batch)
+    with PeakMemory() as memory:
+        model.parse_losses(model(**inputs, mode="loss"))[0].backward()
+    assert 1 < memory.peak / 2**30 < 8
+
+
+@pytest.mark.parametrize("name", BOTH)
+def test_dense_pages_compile_only_the_trunk_and_only_once(name, monkeypatch):
+    model, compiled = untrained(name), []
+    batches = [batch_of(model, [sample_of(dense_page(count, (192, 192)))]) for count in (128, 129, 300)]
+    monkeypatch.setattr(detector.devices, "can_compile", lambda device: True)
+    monkeypatch.setattr(
+        detector, "_compiled", lambda function, graphs: compiled.append(function.__name__) or function
+    )
+    assert all(model.parse_losses(model(**batch, mode="loss"))[0].isfinite() for batch in batches)
+    assert compiled == ["padded_loss", "extract_feat", "extract_feat"]

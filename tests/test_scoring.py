@@ -130,6 +130,11 @@ def test_the_edition_is_named_and_the_curve_saved(tmp_path):
     assert json.loads((tmp_path / "curve.json").read_text())["recall"][-1] == figures["max_recall"]
 
 
+def test_a_stricter_iou_matches_less():
+    samples = [sample([box(0, 0), box(0, 100)], [0, 0], [box(0, 0), box(0, 100, 60)], [0.9, 0.8])]
+    assert [run(TubeMetric(min_iou=iou), samples)["recall"] for iou in (0.5, 0.7)] == [1, 0.5]
+
+
 def test_every_one_of_2000_instances_is_matched():
     boxes = [box(105 * (n % 40), 19 * (n // 40)) for n in range(2000)]
     assert run(TubeMetric(), [sample(boxes, [0] * 2000, boxes[::-1], [0.5] * 2000)])["hmean"] == 1

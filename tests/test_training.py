@@ -106,7 +106,8 @@ def test_a_new_run_leaves_an_earlier_one_alone(scenes, finished):
 
 
 @pytest.mark.parametrize(
-    "optimizer", [dict(type="AdamW"), dict(type="SGD", momentum=0.9), dict(type="RMSprop")]
+    "optimizer",
+    [dict(type="AdamW"), dict(type="SGD", momentum=0.9), dict(type="RMSprop"), dict(type="TubeMuon")],
 )
 def test_a_non_finite_step_changes_nothing(optimizer):
     model = build(load_config("texttubes_demo").model)
@@ -127,6 +128,63 @@ def test_a_non_finite_step_changes_nothing(optimizer):
         assert not any(
             torch.equal(value, before[key]) for key, value in floats().items() if "backbone" in key
         )
+
+
+def test_muon_moves_a_matrix_as_timms_does():
+    from timm.optim import Muon
+
+    from mmtexttubes.engine.muon import TubeMuon
+
+    torch.manual_seed(0)
+    start = torch.randn(32, 16, 3, 3).to(memory_format=torch.channels_last)
+    ours, theirs = (start.clone().requires_grad_() for _ in range(2))
+    stock = Muon([theirs], 0.01, 0.05, nesterov=True, ns_coefficients="original")
+    optimizers = TubeMuon([ours], 0.01, 0.05), stock
+    for _ in range(3):
+        ours.grad = torch.randn_like(start)
+        theirs.grad = ours.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    assert (ours - theirs).norm() < 0.05 * (theirs - start).norm()
+
+
+def test_the_small_recipe_learns_and_resumes(scenes, tmp_path, capsys):
+    """All of it but the backbone, whose weights would be a download."""
+
+    def config(**options):
+        cfg = load_config("texttubes-plus_small_totaltext", scenes, tmp_path, options)
+        cfg.model.backbone = dict(type="TubeTinyNet", widths=[16, 24, 32, 48, 64], depths=[1, 1, 2, 2, 1])
+        cfg.model.neck.in_channels = [24, 32, 48, 64]
+        cfg.optim_wrapper.paramwise_cfg.custom_keys.backbone.lr_mult = 1
+        cfg.train_dataloader.batch_size = 4
+        resize, _, crop = cfg.train_dataloader.dataset.pipeline[1].transforms
+        resize.update(short_side=192, zoom=(0.9, 1.1)), crop.update(size=(128, 128))
+        cfg.val_dataloader.dataset.pipeline[1].short_side = 192
+        schedules.set_iters(cfg, 150)
+        cfg.default_hooks.checkpoint.interval = 140
+        return cfg
+
+    whole = training.train(config())
+    (tmp_path / "iter_150.pth").unlink()
+    resumed = training.train(config(resume=True))
+    assert whole["hmean"] > 0.5 and resumed["hmean"] == pytest.approx(whole["hmean"], abs=0.15)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("texttubes-plus_r18_ctw", ["texttubes-plus_small_ctw"]),
+        ("texttubes_r50_totaltext", ["texttubes_small_totaltext"]),
+        ("texttubes-plus_small_totaltext", []),
+    ],
+)
+def test_on_a_cpu_a_config_for_a_gpu_names_the_small_one(name, advice, scenes, finished, monkeypatch):
+    said = []
+    monkeypatch.setattr(training, "print_log", lambda line, *args: said.append(line.split()[-1]))
+    with pytest.raises(UserError, match="--resume"):
+        training.train(load_config(name, scenes, finished))
+    assert said == advice and all(load_config(small).cpu_config is None for small in advice)
 
 
 def test_training_by_the_clock_ends_with_the_schedule(scenes, tmp_path):

@@ -1,9 +1,10 @@
 import json
+import os
 
 import cv2
 import numpy as np
 import pytest
-from shapes import arc, line, random_tube
+from shapes import arc, iou, line, random_tube
 
 import mmtexttubes.register  # noqa: F401
 from mmtexttubes import Tubes
@@ -119,3 +120,67 @@ def test_a_batch_shares_one_orientation_and_two_in_five_turn():
     assert all(len({(index % 3 == 0) != turn for index, turn in batch}) == 1 for batch in batches)
     assert sorted(index for batch in batches for index, _ in batch) == sampler
     assert np.mean([turn for batch in batches for _, turn in batch]) == pytest.approx(0.4, abs=0.03)
+
+
+def test_a_cached_image_is_read_once_and_its_tubes_follow_it(tmp_path):
+    from mmengine.registry import TRANSFORMS
+
+    image = np.zeros((200, 400, 3), np.uint8)
+    image[90:110, 100:300] = 255
+    records = [
+        dict(
+            img_path=str(tmp_path / name), gt_tubes=line((100, 100), (300, 100))[None], tube_shape=(200, 400)
+        )
+        for name in ("kept.png", "no_room.png")
+    ]
+    load = TRANSFORMS.build(
+        dict(type="TubeCachedLoad", loader=dict(type="LoadImageFromFile"), short_side=100, megabytes=0.1)
+    )
+    for record in records:
+        cv2.imwrite(record["img_path"], image)
+        load(record)
+        os.remove(record["img_path"])
+    kept = load(records[0])
+    assert kept["img"].shape == (100, 200, 3) and kept["img"].sum() == kept["img"][45:55, 50:150].sum() > 0
+    assert kept["gt_tubes"][0] == pytest.approx(line((50, 50), (150, 50), 5), abs=1e-3)
+    with pytest.raises(FileNotFoundError):
+        load(records[1])
+    cv2.imwrite(records[1]["img_path"], image[:150])
+    with pytest.raises(UserError, match="another size"):
+        load(records[1])
+
+
+def test_crowded_images_are_shown_more_often_and_empty_ones_still():
+    from itertools import islice
+
+    from mmtexttubes.datasets.samplers import TextWeightedSampler
+
+    class Records(list):
+        get_data_info = list.__getitem__
+
+    labels = [[], [False, True, True], [False] * 4, [False] * 1000]
+    records = Records(dict(instances=[dict(ignore=flag) for flag in flags]) for flags in labels)
+    first, again = (list(islice(TextWeightedSampler(records, 0.5, 16, seed=3), 4000)) for _ in range(2))
+    assert first == again and np.bincount(first) == pytest.approx([500, 500, 1000, 2000], rel=0.1)
+
+
+@pytest.mark.parametrize("angle", np.linspace(0, 3, 7))
+def test_a_tall_letter_is_laid_along_its_neighbour_and_covers_the_same(angle):
+    from mmtexttubes.geometry.short_words import align_short_words
+    from mmtexttubes.geometry.warp import rotating, warp_tubes
+
+    word, letter, wide = line((0, 0), (90, 0)), line((110, -10), (110, 10), 4), line((125, 0), (150, 0))
+    tubes = warp_tubes(np.stack([word, letter, wide]), rotating(angle))
+    aligned = align_short_words(tubes, np.array([5, 1, 2]))
+    directions = curves.unit(aligned[:, -1] - aligned[:, 0])
+    assert abs(directions @ directions[0]) == pytest.approx(1, abs=1e-4)
+    assert all(iou(a, b) > 0.99 for a, b in zip(Tubes(tubes).to_shapes(), Tubes(aligned).to_shapes()))
+
+
+@pytest.mark.parametrize(("letters", "level"), [(1, True), (3, False), (0, False)])
+def test_a_lone_upright_tube_is_levelled_only_if_it_holds_a_letter_or_two(letters, level):
+    from mmtexttubes.geometry.short_words import align_short_words
+
+    (tube,) = align_short_words(line((50, 0), (50, 40), 8)[None], np.array([letters]))
+    assert (abs(tube[-1, 1] - tube[0, 1]) < 1e-3) == level
+    assert align_short_words(np.empty((0, 17, 3), np.float32), np.array([])).shape == (0, 17, 3)

@@ -10,7 +10,10 @@ randomness = dict(seed=0)
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50, log_metric_by_epoch=False),
     checkpoint=dict(type="TubeCheckpointHook", by_epoch=False, interval=1000, max_keep_ckpts=3),
+    estimate=dict(type="TubeEstimateHook"),
 )
+# What `train` suggests on a machine without a GPU. None in a config that a CPU can train.
+cpu_config = "texttubes-plus_small_totaltext"
 # The loop hands over losses that are already means over the log interval.
 log_processor = dict(
     by_epoch=False,

@@ -7,3 +7,4 @@ _base_.val_dataloader.dataset.pipeline[1].update(scale=(853, 512))
 _base_.test_dataloader.dataset.pipeline[1].update(scale=(853, 512))
 train_dataloader = dict(batch_size=4)
 default_hooks = dict(checkpoint=dict(interval=500))
+cpu_config = None

@@ -14,3 +14,4 @@ _base_.param_scheduler[0].update(end=600)
 train_dataloader = dict(batch_size=4)
 default_hooks = dict(checkpoint=dict(interval=500))
 auto_schedule = dict(epochs=8, min_iters=500)
+cpu_config = None

@@ -28,3 +28,4 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, by_epoch=False, end=30),
     dict(type="LinearLR", start_factor=1, end_factor=0.01, by_epoch=False, begin=400, end=1000),
 ]
+cpu_config = None

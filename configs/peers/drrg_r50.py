@@ -9,3 +9,4 @@ val_dataloader = test_dataloader = dict(dataset=dict(pipeline=_base_.test_pipeli
 train_cfg = dict(max_iters=376500)
 param_scheduler = [dict(type="PolyLR", power=0.9, eta_min=1e-7, by_epoch=False, end=376500)]
 auto_scale_lr = dict(base_batch_size=4)
+supports_amp = False  # its rotated RoIAlign has no float16

@@ -13,3 +13,4 @@ val_dataloader = test_dataloader = dict(dataset=dict(pipeline=_base_.test_pipeli
 train_cfg = dict(max_iters=235300)
 param_scheduler = [dict(type="PolyLR", power=0.9, eta_min=1e-7, by_epoch=False, end=235300)]
 auto_scale_lr = dict(base_batch_size=8)
+supports_amp = False  # torch refuses its BCELoss under autocast

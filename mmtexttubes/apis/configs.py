@@ -1,6 +1,5 @@
 """Finding configs and adapting them to a run."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -67,35 +66,3 @@ def skip_pretraining(node: Any) -> None:
             node["init_cfg"] = None
         for child in node.values():
             skip_pretraining(child)
-
-
-def fit_machine(cfg: Config, launcher: str) -> None:
-    """Set up the launcher, and ask for no more loader processes than there are cores to spare."""
-    import torch
-    from mmengine.dist import init_dist, is_distributed
-
-    cfg.launcher, gpu = launcher, torch.cuda.is_available()
-    if launcher == "pytorch" and "RANK" not in os.environ:
-        raise UserError("--launcher pytorch needs torchrun or tools/dist_train.sh to start the processes")
-    if launcher != "none" and not gpu:
-        cfg.model_wrapper_cfg = dict(
-            type="MMDistributedDataParallel",
-            device_ids=None,
-            broadcast_buffers=False,
-            find_unused_parameters=cfg.get("find_unused_parameters", False),
-        )
-        if launcher == "slurm":  # MMEngine's launchers each select a GPU
-            os.environ.update({key: os.environ[f"SLURM_{name}"] for key, name in _SLURM.items()})
-        if not is_distributed():
-            torch.distributed.init_process_group("gloo")
-    elif launcher != "none" and not is_distributed():
-        init_dist(launcher, **cfg.env_cfg.get("dist_cfg", {}))
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    cores //= int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    for loader in filter(None, (cfg.get(f"{split}_dataloader") for split in SPLITS)):
-        loader.num_workers = min(loader.get("num_workers", 0), max(1, cores - 2) if gpu else cores // 4)
-        loader.persistent_workers = loader.get("persistent_workers", False) and loader.num_workers > 0
-        loader.pin_memory = loader.get("pin_memory", False) and gpu
-
-
-_SLURM = {"RANK": "PROCID", "WORLD_SIZE": "NTASKS", "LOCAL_RANK": "LOCALID"}

@@ -38,6 +38,7 @@ def set_minutes(cfg: Config, minutes: float) -> None:
     cfg.default_hooks.param_scheduler = dict(
         type="TubeClockHook", minutes=minutes, steps=cfg.train_cfg.max_iters
     )
+    cfg.default_hooks.pop("estimate", None)
     cfg.train_cfg.update(max_iters=NEVER, val_interval=NEVER)
     cfg.auto_schedule = None
 

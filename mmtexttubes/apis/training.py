@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmengine.config import Config
 from mmengine.dist import barrier, get_world_size, is_main_process
 from mmengine.logging import print_log
@@ -14,7 +15,8 @@ from mmengine.registry import RUNNERS, DefaultScope
 from mmengine.runner import Runner
 
 import mmtexttubes.register  # noqa: F401
-from mmtexttubes.apis.configs import datasets_of, fit_machine, skip_pretraining
+from mmtexttubes.apis.configs import datasets_of, skip_pretraining
+from mmtexttubes.apis.machine import fit_machine
 from mmtexttubes.apis.schedules import suit_dataset
 from mmtexttubes.apis.zoo.lookup import find_model
 from mmtexttubes.datasets.dataset import require_labels
@@ -77,6 +79,9 @@ def train(cfg: Config, launcher: str = "none") -> dict[str, Any]:
     """Train as the config says. Returns the last `checkpoint`, the `steps` taken and the last validation."""
     fit_machine(cfg, launcher)
     _check_labels(cfg, "train")
+    if cfg.get("cpu_config") and not torch.cuda.is_available():
+        advice = f"This config is sized for a GPU, and there is none: on a CPU, train {cfg.cpu_config}"
+        print_log(advice, "current", logging.WARNING)
     if any(not Path(d.get("data_root") or "", d.ann_file).is_file() for d in datasets_of(cfg, "val")):
         print_log(
             "The data has no validation or test split, so no threshold is found", "current", logging.WARNING

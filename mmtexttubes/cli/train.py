@@ -6,7 +6,7 @@ from typing import Any
 from mmtexttubes.cli.options import add_run_arguments, config_of, describe_scores, positive
 from mmtexttubes.cli.output import add_json_flag, report
 
-EXAMPLE = "mmtexttubes train texttubes-plus_r50_totaltext --data-root data/totaltext"
+EXAMPLE = "mmtexttubes train texttubes-plus_small_totaltext --data-root data/totaltext"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     length = parser.add_mutually_exclusive_group()
     length.add_argument("--iters", type=positive, help="stretch the schedule to this many steps")
     length.add_argument("--minutes", type=float, help="stretch the schedule to this much time")
-    parser.add_argument("--amp", action="store_true", help="force mixed precision, which is on where it pays")
+    parser.add_argument(
+        "--amp", action="store_true", help="ask for mixed precision, which our detectors use where it pays"
+    )
     parser.add_argument(
         "--auto-scale-lr", action="store_true", help="scale the rate with the total batch size"
     )
@@ -26,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     def work() -> dict[str, Any]:
         cfg = config_of(args)
-        from mmtexttubes.apis import schedules, training
+        from mmtexttubes.apis import machine, schedules, training
 
         cfg.resume = args.resume or cfg.get("resume", False)
         cfg.load_from = args.init or cfg.get("load_from")
@@ -35,10 +37,7 @@ def run(args: argparse.Namespace) -> None:
         if args.minutes is not None:
             schedules.set_minutes(cfg, args.minutes)
         if args.amp:
-            ours = cfg.optim_wrapper.type == "TubeOptimWrapper"
-            cfg.optim_wrapper.update(
-                dict(bf16=True) if ours else dict(type="AmpOptimWrapper", loss_scale="dynamic")
-            )
+            machine.use_amp(cfg)
         if args.auto_scale_lr:
             cfg.merge_from_dict({"auto_scale_lr.enable": True})
         return training.train(cfg, args.launcher)

@@ -14,6 +14,7 @@ from mmocr.datasets import OCRDataset
 from mmtexttubes.errors import UserError
 from mmtexttubes.formats.mmocr import read_mmocr
 from mmtexttubes.geometry.polygons import repair, vertices
+from mmtexttubes.geometry.short_words import align_short_words
 from mmtexttubes.geometry.tubes import Tubes
 
 HOW_TO_GET_DATA = (
@@ -33,9 +34,16 @@ class TubeDataset(OCRDataset):
     """`OCRDataset` with valid polygons and, for training, tubes that are fitted once.
 
     An index may be a pair of the image's number and whether `TubeQuarterTurn` is to turn it.
+
+    Args:
+        align_short_words: Lay the tube of a letter or two along its line, even where it is taller than wide.
     """
 
     _metainfo: dict
+
+    def __init__(self, *args: Any, align_short_words: bool = False, **kwargs: Any) -> None:
+        self.align_short_words = align_short_words
+        super().__init__(*args, **kwargs)
 
     def load_data_list(self) -> list[dict]:
         require_labels(Path(self.ann_file))
@@ -73,6 +81,10 @@ class TubeDataset(OCRDataset):
         if not self.test_mode:
             ends = np.cumsum([len(record["instances"]) for record in records])
             for record, tubes in zip(records, np.split(Tubes.from_shapes(shapes).data, ends)):
+                if self.align_short_words:
+                    tubes = align_short_words(
+                        tubes, np.array([len(label["text"]) for label in record["instances"]])
+                    )
                 record["gt_tubes"] = tubes
                 record["gt_ignored"] = np.array([label["ignore"] for label in record["instances"]], bool)
                 record["tube_shape"] = record["height"] and (record["height"], record["width"])

@@ -83,10 +83,11 @@ class PackTubeInputs(BaseTransform):
     Args:
         with_boxes: Add the `bboxes` and `labels` that stock detectors need. Ours do not, and every tensor
             that leaves a loader process costs the training process time.
+        with_masks: Add each tube's outline as `masks`, for a mask head.
     """
 
-    def __init__(self, with_boxes: bool = True) -> None:
-        self.with_boxes = with_boxes
+    def __init__(self, with_boxes: bool = True, with_masks: bool = False) -> None:
+        self.with_boxes, self.with_masks = with_boxes, with_masks
 
     def transform(self, results: dict) -> dict:
         image = results["img"]
@@ -103,6 +104,9 @@ class PackTubeInputs(BaseTransform):
             if self.with_boxes:
                 instances.bboxes = torch.from_numpy(curves.bounds(instances.tubes.data))
                 instances.labels = torch.zeros(len(instances), dtype=torch.long)
+            if self.with_masks:
+                outlines = curves.outline(instances.tubes.data)
+                instances.masks = PolygonMasks([[ring.ravel()] for ring in outlines], *image.shape[:2])
             setattr(sample, field, instances)
         return {
             "inputs": torch.from_numpy(np.ascontiguousarray(image)).permute(2, 0, 1),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from mmengine.dataset import InfiniteSampler
 from mmengine.registry import DATA_SAMPLERS
 from torch.utils.data import BatchSampler
 
@@ -31,3 +32,25 @@ class CanvasBatchSampler(BatchSampler):
             if len(waiting[portrait]) == self.batch_size:
                 yield waiting.pop(portrait)
         yield from waiting.values()
+
+
+@DATA_SAMPLERS.register_module()
+class TextWeightedSampler(InfiniteSampler):
+    """Shows an image in proportion to its number of instances, to the given power.
+
+    A crop of a crowded image costs the same as one of a lone word, and teaches more. An image counts as holding
+    at least 1 instance and at most `most`, so that neither backgrounds nor dense pages decide the mix.
+    """
+
+    def __init__(self, dataset: Any, power: float = 0.5, most: int = 30, **kwargs: Any) -> None:
+        records = map(dataset.get_data_info, range(len(dataset)))
+        counts = [sum(not label["ignore"] for label in record["instances"]) for record in records]
+        weights = np.clip(counts, 1, most) ** power
+        self.repeats = weights / weights.mean()
+        super().__init__(dataset, **kwargs)
+
+    def _infinite_indices(self) -> Iterator[int]:
+        rng = np.random.default_rng(self.seed)
+        while True:
+            repeats = (self.repeats + rng.random(self.size)).astype(int)
+            yield from rng.permutation(np.repeat(np.arange(self.size), repeats)).tolist()

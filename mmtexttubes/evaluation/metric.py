@@ -14,7 +14,7 @@ from mmengine.registry import METRICS
 from mmtexttubes.errors import UserError
 from mmtexttubes.evaluation.comparison import Side, compare
 from mmtexttubes.evaluation.protocols import PROTOCOLS
-from mmtexttubes.evaluation.scoring import Scorer
+from mmtexttubes.evaluation.scoring import MATCH_IOU, Scorer
 from mmtexttubes.evaluation.subsets import curved_flags
 from mmtexttubes.files import atomic
 from mmtexttubes.formats.labels import EDITIONS
@@ -36,6 +36,7 @@ class TubeMetric(BaseMetric):
         count_ignored: Score `###` truths as text, as the paper did, instead of leaving them out.
         label_edition: CTW-1500's edition, 'first' or 'second', for a dataset that does not record its own.
         curve_file: Where to save the precision-recall curve, as JSON.
+        min_iou: The IoU that a match must exceed.
     """
 
     default_prefix = "tube"
@@ -48,11 +49,15 @@ class TubeMetric(BaseMetric):
         collect_device: str = "cpu",
         prefix: str | None = None,
         collect_dir: str | None = None,
+        min_iou: float = MATCH_IOU,
     ) -> None:
         super().__init__(collect_device, prefix, collect_dir)
         if label_edition not in (*EDITIONS, None):
             raise UserError(f"label_edition must be 'first' or 'second', not {label_edition!r}")
         self.count_ignored, self.label_edition, self.curve_file = count_ignored, label_edition, curve_file
+        if not 0 < min_iou < 1:
+            raise UserError(f"min_iou must lie between 0 and 1, unlike {min_iou}")
+        self.min_iou = min_iou
         self._truths: tuple[list, Side, np.ndarray] | None = None
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
@@ -69,7 +74,7 @@ class TubeMetric(BaseMetric):
         scores = np.nan_to_num(np.concatenate([[], *(image.scores for image in results)]))
         truths, curved = self._fitted(results, ignored)
         comparison = compare(truths, Side.of([image.detections for image in results]), scores)
-        scorer = Scorer(comparison, PROTOCOLS["voc"], None if self.count_ignored else ignored)
+        scorer = Scorer(comparison, PROTOCOLS["voc"], None if self.count_ignored else ignored, self.min_iou)
         curve = scorer.curve()
         threshold = curve.best_threshold
         figures = scorer.figures(threshold) | {
@@ -78,9 +83,9 @@ class TubeMetric(BaseMetric):
         }
         figures |= scorer.recalls(threshold, curved)
         if not self.count_ignored:
-            as_text = Scorer(comparison, PROTOCOLS["voc"])
+            as_text = Scorer(comparison, PROTOCOLS["voc"], min_iou=self.min_iou)
             figures["hmean_ignored_as_text"] = as_text.figures(as_text.curve().best_threshold)["hmean"]
-        way = f"{scorer.protocol.title}, ### {'counted as text' if self.count_ignored else 'left out'}"
+        way = f"polygon PASCAL VOC, IoU > {self.min_iou}, ### {'counted as text' if self.count_ignored else 'left out'}"
         if edition := (self.dataset_meta or {}).get("label_edition") or self.label_edition:
             figures["label_edition"] = EDITIONS.index(edition) + 1.0
             way += f", {edition} edition of CTW-1500's labels"

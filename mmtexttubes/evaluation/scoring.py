@@ -53,18 +53,24 @@ class Curve:
 class Scorer:
     """A comparison under one protocol."""
 
-    def __init__(self, comparison: Comparison, protocol: Protocol, ignored: np.ndarray | None = None) -> None:
-        self.protocol = protocol
+    def __init__(
+        self,
+        comparison: Comparison,
+        protocol: Protocol,
+        ignored: np.ndarray | None = None,
+        min_iou: float = MATCH_IOU,
+    ) -> None:
+        self.protocol, self.min_iou = protocol, min_iou
         self.comparison = comparison if ignored is None else comparison.ignoring(ignored, protocol.slack)
         self.truths = int(self.comparison.truths.counted.sum())
 
     def kept(self, threshold: float) -> np.ndarray:
         return self.comparison.detections.counted & (self.comparison.scores >= threshold)
 
-    def credits(self, threshold: float, min_iou: float = MATCH_IOU) -> Credits:
-        return self.protocol.match(self.comparison, self.kept(threshold), min_iou)
+    def credits(self, threshold: float, min_iou: float | None = None) -> Credits:
+        return self.protocol.match(self.comparison, self.kept(threshold), min_iou or self.min_iou)
 
-    def figures(self, threshold: float, min_iou: float = MATCH_IOU) -> dict[str, float]:
+    def figures(self, threshold: float, min_iou: float | None = None) -> dict[str, float]:
         truths, detections = self.credits(threshold, min_iou)
         precision, recall = (
             ratio(detections.sum(), self.kept(threshold).sum()),

@@ -1,32 +1,40 @@
 """What both detectors share: the fast path, and the adapters between data samples and padded tensors."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
 import torch
 from mmdet.models.detectors import BaseDetector
+from mmengine.registry import MODELS
 from mmocr.structures import TextDetDataSample
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmtexttubes.models.layers.fast_conv import speed_up
 from mmtexttubes.models.layers.graphs import GraphCache
 from mmtexttubes.models.losses.terms import Terms, normalize
 from mmtexttubes.models.results import collect
-from mmtexttubes.models.truth import Truth, image_sizes, pad_truth
+from mmtexttubes.models.truth import SLOTS, Truth, image_sizes, pad_truth
 from mmtexttubes.stack import devices
 
 BUDGET = 128  # detections that a CUDA graph has room for; a fuller image is run again without one
 
 
 @cache
-def _compiled(function: Callable[..., Terms], cuda_graphs: bool) -> Callable[..., Terms]:
+def _compiled(function: Callable[..., Any], cuda_graphs: bool) -> Callable[..., Any]:
     return torch.compile(function, dynamic=False, mode="reduce-overhead" if cuda_graphs else None)
 
 
+def build_neck(neck: dict, backbone: nn.Module) -> nn.Module:
+    """`in_channels` may be left out if the backbone states its `channels`."""
+    if isinstance(neck, dict) and "in_channels" not in neck and hasattr(backbone, "channels"):
+        neck = {**neck, "in_channels": backbone.channels}
+    return MODELS.build(neck)
+
+
 class TubeDetector(BaseDetector):
-    """A subclass supplies `padded_loss`, `padded_predict` and `final_cfg`, and calls `prepare` once built."""
+    """A subclass supplies `head_loss`, `padded_predict` and `final_cfg`, and calls `prepare` once built."""
 
     def prepare(self, compile: bool, cuda_graphs: bool, bf16: bool | None) -> None:
         """`bf16` is for prediction, and None leaves it to the hardware; training follows the optimizer."""
@@ -35,8 +43,8 @@ class TubeDetector(BaseDetector):
         speed_up(self)
 
     @abstractmethod
-    def padded_loss(self, images: Tensor, sizes: Tensor, truth: Truth) -> Terms:
-        """Tensors in and out, with no read-back: one static graph."""
+    def head_loss(self, maps: Sequence[Tensor], sizes: Tensor, truth: Truth) -> Terms:
+        """Tensors in and out, with no read-back."""
 
     @abstractmethod
     def padded_predict(
@@ -56,25 +64,29 @@ class TubeDetector(BaseDetector):
     def extract_feat(self, images: Tensor) -> tuple[Tensor, ...]:
         return self.neck(self.backbone(images))
 
+    def padded_loss(self, images: Tensor, sizes: Tensor, truth: Truth) -> Terms:
+        """The whole forward pass of a step: one static graph."""
+        return self.head_loss(self.extract_feat(images), sizes, truth)
+
     def loss(self, images: Tensor, samples: list[Any]) -> dict[str, Tensor]:
-        step = type(self).padded_loss
-        if self.use_compile and devices.can_compile(images.device):
-            torch.compiler.cudagraph_mark_step_begin()
-            step = _compiled(step, self.cuda_graphs)
-        device = images.device
-        return normalize(step(self, images, image_sizes(samples, device), pad_truth(samples, device)))
+        sizes, truth = image_sizes(samples, images.device), pad_truth(samples, images.device)
+        if not (self.use_compile and devices.can_compile(images.device)):
+            return normalize(self.padded_loss(images, sizes, truth))
+        torch.compiler.cudagraph_mark_step_begin()
+        if truth.text.shape[1] <= SLOTS:
+            return normalize(_compiled(type(self).padded_loss, self.cuda_graphs)(self, images, sizes, truth))
+        # A dense page: its heads run eagerly, which takes any number of instances a few at a time.
+        maps = _compiled(type(self).extract_feat, self.cuda_graphs)(self, images)
+        return normalize(self.head_loss(maps, sizes, truth))
 
     @torch.no_grad()
     def candidates(self, images: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
         """The tubes and scores of `padded_predict`, by the quickest way that loses none."""
         with devices.autocast(images.device, self.bf16):
             if self.cuda_graphs and devices.MODERN and images.is_cuda:
-                with torch.cuda.device(images.device):
-                    tubes, scores, full = self.graphs(
-                        partial(self.padded_predict, budget=BUDGET), images, sizes
-                    )
+                tubes, scores, full = self.graphs(partial(self.padded_predict, budget=BUDGET), images, sizes)
                 if not full:
-                    return tubes.clone(), scores.clone()
+                    return tubes, scores
             return self.padded_predict(images, sizes, None)[:2]
 
     def predict(self, images: Tensor, samples: list[Any], rescale: bool = True) -> list[TextDetDataSample]:

@@ -26,7 +26,7 @@ class TubeDataPreprocessor(BaseDataPreprocessor):
         pad_size_divisor: int = 32,
         canvases: Sequence[Sequence[int]] = (),
     ) -> None:
-        super().__init__(non_blocking=True)
+        super().__init__()
         self.register_buffer("mean", torch.tensor(mean), persistent=False)
         self.register_buffer("std", torch.tensor(std), persistent=False)
         self.pad_size_divisor, self.canvases = pad_size_divisor, canvases
@@ -50,6 +50,6 @@ class TubeDataPreprocessor(BaseDataPreprocessor):
         batch = self.mean.new_zeros(len(images), *self.canvas(height, width, training), 3)
         for slot, image in zip(batch, images):
             slot[: image.shape[0], : image.shape[1]] = self.normalize(
-                image.to(slot.device, non_blocking=True)
+                image.to(slot.device, non_blocking=slot.is_cuda)
             )
         return {"inputs": batch.permute(0, 3, 1, 2), "data_samples": data.get("data_samples")}

@@ -10,8 +10,10 @@ from torch import Tensor
 from mmtexttubes.datasets.labels import fit_labels
 from mmtexttubes.geometry import curves
 from mmtexttubes.geometry.tubes import LABEL_POINTS, Tubes
+from mmtexttubes.stack.devices import is_tracing
 
-SLOTS = 128  # the padding on a GPU; a batch with more instances gets four times as many
+SLOTS = 128  # the padding on a GPU, and the most instances of an image that a compiled loss has room for
+MAX_PAIRS = 2**25  # elements in one tensor of all-pairs work
 
 
 class Truth(NamedTuple):
@@ -21,10 +23,15 @@ class Truth(NamedTuple):
     text: Tensor  # (B, G), bool
     ignored: Tensor  # (B, G), bool
 
-    def chunks(self) -> Iterator[tuple[int, "Truth"]]:
-        """The slots in groups, each with its first index, which bounds the memory of all-pairs work."""
-        for start in range(0, self.text.shape[1], SLOTS):
-            yield start, Truth(*(field[:, start : start + SLOTS] for field in self))
+    def chunks(self, pairs: int) -> Iterator[tuple[int, "Truth"]]:
+        """The slots in groups, each with its first index, for work that takes `pairs` elements a slot and image.
+
+        That bounds its memory. A compiler gets all slots at once, since it fuses the work and stores no pairs.
+        """
+        batch, slots = self.text.shape
+        size = slots if is_tracing() else max(1, MAX_PAIRS // (batch * pairs))
+        for start in range(0, slots, size):
+            yield start, Truth(*(field[:, start : start + size] for field in self))
 
 
 def _labels(instances: Any, ignored: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -50,7 +57,7 @@ def pad_truth(samples: Sequence[Any], device: torch.device, slots: int | None = 
         labels.append([np.concatenate(column) for column in zip(*parts)])
     most = max(1, *(len(flags) for _, flags in labels))
     if slots is None:
-        slots = most if device.type == "cpu" else next(SLOTS * 4**k for k in range(9) if SLOTS * 4**k >= most)
+        slots = most if device.type == "cpu" else max(most, SLOTS)
     tubes = np.ones((len(labels), slots, LABEL_POINTS, 3), np.float32)
     tubes[..., 0] = np.arange(LABEL_POINTS)  # an empty slot still holds a well-formed tube
     text, ignored = np.zeros((2, len(labels), slots), bool)
@@ -67,4 +74,4 @@ def image_sizes(samples: Sequence[Any], device: torch.device) -> Tensor:
 def upload(array: np.ndarray, device: torch.device) -> Tensor:
     """Copy to the device without waiting for the work queued there."""
     tensor = torch.from_numpy(array)
-    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)

@@ -1,10 +1,12 @@
 """What this torch and this device can do. The fast path uses each ability where it exists."""
 
-import shutil
+import logging
+import sysconfig
 from functools import cache
-from importlib.util import find_spec
+from pathlib import Path
 
 import torch
+from mmengine.logging import print_log
 
 TORCH = tuple(int(number) for number in torch.__version__.split(".")[:2])
 MODERN = TORCH >= (2, 4)  # fused optimizers everywhere, and a mature compiler
@@ -19,20 +21,35 @@ def has_bf16(device: torch.device) -> bool:
 
 
 @cache
+def turn_down(what: str, why: str) -> None:
+    """Say once that the run goes on without something."""
+    print_log(f"Turned down {what}: {why}", "current", logging.WARNING)
+
+
+@cache
 def can_compile(device: torch.device) -> bool:
-    """Triton needs a recent GPU, and a C compiler for its launcher."""
-    return (
-        MODERN
-        and device.type == "cuda"
-        and torch.cuda.get_device_capability(device) >= (7, 5)
-        and find_spec("triton") is not None
-        and any(map(shutil.which, ("gcc", "clang")))
-    )
+    """Triton needs a recent GPU, a C compiler and Python's headers. Only a trial shows that all are there."""
+    if not MODERN or device.type != "cuda":
+        return False
+    try:
+        _try_compiler(device)
+    except Exception as error:  # whatever the toolchain raises
+        headers = Path(sysconfig.get_paths()["include"], "Python.h")
+        cause = str(error).strip().split("\n")[0][:200] if headers.is_file() else f"there is no {headers}"
+        turn_down("compiling, so steps are slower", cause)
+        return False
+    return True
+
+
+def _try_compiler(device: torch.device) -> None:
+    torch.compile(lambda x: x.sin() + 1, fullgraph=True)(torch.zeros(8, device=device))
 
 
 def autocast(device: torch.device, bf16: bool | None) -> torch.autocast:
-    """bfloat16 if `bf16` says so or, when it is None, if the hardware has it."""
-    enabled = has_bf16(device) if bf16 is None else bf16
+    """bfloat16 where the hardware has it, unless `bf16` is False. True says so where it does not."""
+    enabled = bf16 is not False and has_bf16(device)
+    if bf16 and not enabled:
+        turn_down("bfloat16 for float32", "this device or this torch does not compute in it")
     kind = "cuda" if enabled and device.type == "cuda" else "cpu"
     return torch.autocast(kind, torch.bfloat16, enabled=enabled, cache_enabled=False)
 
@@ -45,3 +62,9 @@ def is_tracing() -> bool:
 def is_eager_cpu(tensor: torch.Tensor) -> bool:
     """Here reading a value back is free and padding is paid for in full, so shapes follow the data."""
     return tensor.device.type == "cpu" and not is_tracing()
+
+
+@cache
+def winograd_pays() -> bool:
+    """With AVX-512, direct convolution is quicker than Winograd's transforms."""
+    return not MODERN or torch.backends.cpu.get_cpu_capability() != "AVX512"

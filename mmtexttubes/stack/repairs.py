@@ -1,26 +1,48 @@
 """Each repair applies only where the installed versions need it."""
 
+import pkgutil
 import warnings
 from functools import wraps
+from importlib.util import find_spec
 from typing import Any
 
 import cv2
+import mmengine.device.utils
 import numpy as np
 from mmengine.runner import CheckpointLoader
 
 from mmtexttubes.stack.checkpoints import SAFE_PICKLES, read_checkpoint
+from mmtexttubes.stack.hub import HUB
 from mmtexttubes.stack.ops import supply_ops
 
 
 def repair_stack() -> None:
     """Call before importing `mmdet.models` or `mmocr.models`."""
     warnings.filterwarnings("ignore", "pkg_resources is deprecated")
+    _restore_find_loader()
+    _pass_over_mps()
     _restore_numpy_names()
     _accept_numpy_colours()
     supply_ops()
     # MMEngine's reader of local files fails on its own checkpoints since torch 2.6.
-    for prefix in ["hf://", ""] if SAFE_PICKLES else ["hf://"]:
+    for prefix in [HUB, ""] if SAFE_PICKLES else [HUB]:
         CheckpointLoader.register_scheme(prefix, read_checkpoint, force=True)
+
+
+def _restore_find_loader() -> None:
+    """MMEngine and MMCV look for compiled operators with a function that Python 3.14 removed."""
+
+    def find_loader(name: str) -> Any:
+        spec = find_spec(name)
+        return spec and spec.loader
+
+    vars(pkgutil).setdefault("find_loader", find_loader)
+
+
+def _pass_over_mps() -> None:
+    """MMEngine picks Apple's GPU by itself, which lacks the float64 that suppressing proposals needs."""
+    if mmengine.device.utils.DEVICE == "mps":
+        mmengine.device.utils.DEVICE = "cpu"
 
 
 def _restore_numpy_names() -> None:

@@ -14,6 +14,7 @@ from mmengine.registry import HOOKS
 
 from mmtexttubes.apis.benchmark.jobs import STARTED
 from mmtexttubes.errors import UserError
+from mmtexttubes.models.layers.fast_conv import speed_up
 
 
 def now() -> float:
@@ -54,6 +55,9 @@ class TubeSpeedHook(Hook):
 
     priority = "HIGH"  # before the last step's checkpoint is written
     figures: dict[str, float] = {}
+
+    def before_run(self, runner: Any) -> None:
+        speed_up(runner.model)  # a peer gets the layers that we do
 
     def before_train(self, runner: Any) -> None:
         self.steps = -warm_up_steps()

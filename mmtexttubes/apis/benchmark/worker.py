@@ -4,7 +4,6 @@ import json
 import os
 import platform
 import sys
-import traceback
 from collections.abc import Callable
 from copy import deepcopy
 from importlib.metadata import version
@@ -26,12 +25,15 @@ from mmtexttubes.apis.benchmark.engines import measure_engine
 from mmtexttubes.apis.benchmark.jobs import FORMAT_VERSION, Job, config_of, is_config
 from mmtexttubes.apis.benchmark.scaling import shrink
 from mmtexttubes.apis.configs import datasets_of, skip_pretraining
+from mmtexttubes.apis.machine import use_amp
 from mmtexttubes.apis.schedules import NEVER, set_minutes
 from mmtexttubes.errors import UserError
 from mmtexttubes.files import atomic
 from mmtexttubes.formats.images import read_image
 from mmtexttubes.models.detector import TubeDetector
+from mmtexttubes.models.layers.fast_conv import speed_up
 from mmtexttubes.stack.checkpoints import read_checkpoint
+from mmtexttubes.stack.devices import has_bf16
 
 GPU = torch.cuda.is_available()
 
@@ -50,21 +52,17 @@ def configure(job: Job) -> Config:
     return cfg
 
 
-def with_mixed_precision(attempt: Callable[[bool], dict[str, Any]], label: str) -> dict[str, Any]:
-    """On a GPU, give the model mixed precision unless it fails with it."""
-    if GPU:
-        try:
-            return attempt(True) | {label: "mixed"}
-        except (RuntimeError, TypeError, AssertionError, UserError):
-            traceback.print_exc()
-    return attempt(False) | {label: "float32"}
+def is_mixed(cfg: Config) -> bool:
+    """On a GPU a model gets mixed precision, unless its config says that it cannot run in it."""
+    if cfg.optim_wrapper.type == "TubeOptimWrapper":
+        return GPU and cfg.optim_wrapper.get("bf16") is not False and has_bf16(torch.device("cuda"))
+    return GPU and cfg.get("supports_amp", True)
 
 
-def measure_training(job: Job, mixed: bool) -> dict[str, Any]:
+def measure_training(job: Job) -> dict[str, Any]:
     cfg = configure(job)
-    cfg.work_dir += "_mixed" * mixed
-    if mixed and cfg.optim_wrapper.type == "OptimWrapper":
-        cfg.optim_wrapper.update(type="AmpOptimWrapper", loss_scale="dynamic")
+    if is_mixed(cfg):
+        use_amp(cfg)
     cfg.custom_hooks = [*cfg.get("custom_hooks", ()), dict(type="TubeSpeedHook")]
     if job.minutes and not job.checkpoint:
         set_minutes(cfg, job.minutes)
@@ -92,7 +90,7 @@ def _raise_thresholds(node: Any) -> None:
 
 
 @torch.no_grad()
-def measure_prediction(job: Job, checkpoint: str | None, mixed: bool) -> dict[str, Any]:
+def measure_prediction(job: Job, checkpoint: str | None) -> dict[str, Any]:
     cfg = configure(job)
     init_default_scope(cfg.default_scope)
     skip_pretraining(cfg.model)
@@ -115,11 +113,12 @@ def measure_prediction(job: Job, checkpoint: str | None, mixed: bool) -> dict[st
         model = MODELS.build(deepcopy(settings))
         if checkpoint:
             training.load_weights(model, read_checkpoint(checkpoint), checkpoint)
+        speed_up(model)  # a peer gets the layers that we do
         return model.to(get_device()).eval()
 
     def clock(model: Any, function: Callable[[Any], Any], inputs: list) -> float:
         ours = isinstance(getattr(model, "module", model), TubeDetector)  # chooses its own precision
-        with torch.autocast("cuda" if GPU else "cpu", enabled=mixed and not ours):
+        with torch.autocast("cuda" if GPU else "cpu", enabled=is_mixed(cfg) and not ours):
             return timing.median_ms(function, inputs)
 
     model = build({**cfg.tta_model, "module": cfg.model} if cfg.get("tta") else cfg.model)
@@ -136,18 +135,17 @@ def measure_prediction(job: Job, checkpoint: str | None, mixed: bool) -> dict[st
 
 
 def measure_config(job: Job) -> dict[str, Any]:
-    figures: dict[str, Any] = {}
+    precision = "mixed" if is_mixed(configure(job)) else "float32"
+    figures: dict[str, Any] = {"test_precision": precision}
     if job.steps or (job.minutes and not job.checkpoint):
-        figures |= with_mixed_precision(lambda mixed: measure_training(job, mixed), "training_precision")
+        figures |= measure_training(job) | {"training_precision": precision}
     checkpoint = job.checkpoint or figures.get("checkpoint")
     if checkpoint:
         cfg = configure(job)
         cfg.test_evaluator.curve_file = str(Path(job.folder, "curve.json"))
         cfg.custom_hooks = [dict(type="TubeWatchdogHook")]
         figures |= training.test(cfg, checkpoint)
-    figures |= with_mixed_precision(
-        lambda mixed: measure_prediction(job, checkpoint, mixed), "test_precision"
-    )
+    figures |= measure_prediction(job, checkpoint)
     return {"memory_gib": timing.peak_memory_gib()} | figures
 
 

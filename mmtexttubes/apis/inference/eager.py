@@ -13,6 +13,8 @@ GPU_BATCH = 8
 
 
 def choose_device(name: str | None) -> torch.device:
+    if str(name).startswith("mps"):
+        raise UserError("the device mps is not supported, as it lacks float64: use the CPU")
     try:
         return torch.empty(0, device=name or ("cuda" if torch.cuda.is_available() else "cpu")).device
     except (RuntimeError, AssertionError, ImportError) as error:

@@ -13,6 +13,15 @@ from mmtexttubes.geometry.tiles import Found
 
 FORMAT_VERSION = 1
 METADATA_KEY = "mmtexttubes"
+CUDA = "CUDAExecutionProvider"
+
+
+def session_options() -> Any:
+    options = require("onnxruntime", "onnx").SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = thread_count(), 3
+    # Between images the cores are wanted for decoding and reading.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
 
 
 class ExportedNetwork:
@@ -21,15 +30,24 @@ class ExportedNetwork:
 
     def __init__(self, path: Path, device: str | None = None) -> None:
         runtime = require("onnxruntime", "onnx")
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = thread_count(), 3
-        # Between images the cores are wanted for decoding and reading.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
         providers = _providers(device or "cpu", runtime.get_available_providers())
+        on_gpu = len(providers) > 1
+        if on_gpu and hasattr(runtime, "preload_dlls"):
+            runtime.preload_dlls()  # CUDA's libraries from pip, which are not on the loader's path
         try:
-            self.session = runtime.InferenceSession(str(path), options, providers)
+            self.session = runtime.InferenceSession(
+                str(path), session_options(), providers, enable_fallback=False
+            )
         except Exception as error:  # its errors share no narrower class
+            if on_gpu:
+                raise UserError(
+                    f"ONNX Runtime cannot run {path} on {device}: {' '.join(str(error).split())}"
+                ) from error
             raise UserError(f"{path} is damaged or is not an ONNX model ({type(error).__name__})") from error
+        if on_gpu and CUDA not in self.session.get_providers():
+            raise UserError(
+                f"ONNX Runtime could not load CUDA's or cuDNN's libraries, as it says above, so it cannot use {device}"
+            )
         try:
             stored = json.loads(self.session.get_modelmeta().custom_metadata_map[METADATA_KEY])
             if stored["format_version"] > FORMAT_VERSION:
@@ -54,8 +72,8 @@ def _providers(device: str, available: list[str]) -> list[Any]:
     kind, _, number = device.partition(":")
     if kind == "cpu":
         return ["CPUExecutionProvider"]
-    if kind != "cuda" or "CUDAExecutionProvider" not in available or not (number or "0").isdecimal():
+    if kind != "cuda" or CUDA not in available or not (number or "0").isdecimal():
         raise UserError(f"ONNX Runtime cannot use the device {device} here; CUDA needs onnxruntime-gpu")
     # The default searches for the best algorithms at each new size of photo.
     cuda = {"device_id": int(number or 0), "cudnn_conv_algo_search": "HEURISTIC"}
-    return [("CUDAExecutionProvider", cuda), "CPUExecutionProvider"]
+    return [(CUDA, cuda), "CPUExecutionProvider"]

@@ -1,42 +1,35 @@
 """Convolutions that absorb a frozen batch norm and, at inference, keep their prepared weights."""
 
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from mmcv.cnn import ConvModule
-from mmdet.models.backbones.resnet import BasicBlock, Bottleneck, ResNet
 from torch import Tensor, nn
 
-from mmtexttubes.models.layers import winograd
-from mmtexttubes.stack.devices import is_eager_cpu, is_tracing
-
-
-class AbsorbedNorm(nn.BatchNorm2d):
-    """In evaluation mode the convolution before it has done its work."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x) if self.training else x
+from mmtexttubes.models.layers import depthwise, winograd
+from mmtexttubes.models.layers.norms import AbsorbedNorm, FrozenNorm, Pair, known_pairs, traced_whole
+from mmtexttubes.stack import devices
 
 
 class FastConv(nn.Conv2d):
-    norms: tuple[Any, ...] = ()  # a tuple, so that the norm stays its owner's child alone
+    pair: Pair | None = None
     prepared: dict[tuple, tuple[Tensor, Tensor | None]]
     stamp: tuple = ()  # of the weights that `prepared` was made from
 
+    def absorbed(self) -> Any:
+        return None if self.pair is None else self.pair.absorbed()
+
     def folded(self) -> tuple[Tensor, Tensor | None]:
-        if not self.norms or self.norms[0].training:
+        if (norm := self.absorbed()) is None:
             return self.weight, self.bias
-        norm = self.norms[0]
         gain = norm.weight * (norm.running_var + norm.eps).rsqrt()
         offset = -norm.running_mean if self.bias is None else self.bias - norm.running_mean
         return self.weight * gain[:, None, None, None], norm.bias + offset * gain
 
     def suits_winograd(self, x: Tensor) -> bool:
         return (
-            is_eager_cpu(x)
+            devices.is_eager_cpu(x)
+            and devices.winograd_pays()
             and (*self.kernel_size, *self.stride, *self.padding, *self.dilation) == (3, 3, 1, 1, 1, 1, 1, 1)
             and self.groups == 1
             and min(self.in_channels, self.out_channels) >= 64
@@ -45,19 +38,40 @@ class FastConv(nn.Conv2d):
             and (x.new_ones(1, 1) @ x.new_ones(1, 1)).dtype == torch.float32  # whatever autocast says
         )
 
+    def suits_depthwise(self, x: Tensor) -> bool:
+        return (
+            devices.is_eager_cpu(x)
+            and 1 < self.groups == self.in_channels == self.out_channels
+            and self.dilation == (1, 1)
+            and not isinstance(self.padding, str)
+        )
+
+    def suits_linear(self, x: Tensor) -> bool:
+        """On the single pixel of a squeeze-and-excitation layer, oneDNN spends its time repacking the weights."""
+        plain = self.groups == 1 and self.padding == (0, 0)
+        return devices.is_eager_cpu(x) and plain and x.shape[2:] == self.kernel_size == (1, 1)
+
     def forward(self, x: Tensor) -> Tensor:
+        if isinstance(x, torch.fx.Proxy):
+            return traced_whole(self, x)
+        if self.suits_linear(x):
+            weight, bias = self.folded()
+            return F.linear(x[:, :, 0, 0], weight[:, :, 0, 0], bias)[:, :, None, None]
         by_tiles = self.suits_winograd(x)
-        if is_tracing() or self.training or torch.is_grad_enabled():
+        if devices.is_tracing() or self.training or torch.is_grad_enabled():
+            if self.suits_depthwise(x):
+                return depthwise.Convolution.apply(x, *self.folded(), self.stride, self.padding)
             return (winograd.Convolution.apply if by_tiles else self._conv_forward)(x, *self.folded())
-        stamp = self.weight.data_ptr(), self.weight._version
+        stamp = self.weight.data_ptr(), self.weight._version, self.absorbed() is None
         if stamp != self.stamp:
             self.prepared, self.stamp = {}, stamp
         tile = winograd.best_tile(x) if by_tiles else 0
-        if (tile, x.dtype) not in self.prepared:
+        prepared = self.prepared  # which another thread may replace
+        if (tile, x.dtype) not in prepared:
             weight, bias = self.folded()
             weight = winograd.transform_filters(weight, tile).contiguous() if tile else weight.to(x.dtype)
-            self.prepared[tile, x.dtype] = weight, bias
-        weight, bias = self.prepared[tile, x.dtype]
+            prepared.setdefault((tile, x.dtype), (weight, bias))
+        weight, bias = prepared[tile, x.dtype]
         if by_tiles:
             return winograd.convolve(x, weight, bias)
         return F.conv2d(x, weight, bias, self.stride, self.padding, self.dilation, self.groups)
@@ -66,15 +80,9 @@ class FastConv(nn.Conv2d):
         self.prepared, self.stamp = {}, ()
         return super().train(mode)
 
-
-def _pairs(module: nn.Module) -> Iterator[tuple[Any, Any]]:
-    """Layers of which the second is known to take just the output of the first."""
-    if isinstance(module, nn.Sequential):
-        yield from pairwise(module)
-    elif isinstance(module, ConvModule) and module.order[:2] == ("conv", "norm"):
-        yield module.conv, module.norm
-    elif isinstance(module, ResNet | BasicBlock | Bottleneck):
-        yield from ((getattr(module, f"conv{k}", None), getattr(module, f"bn{k}", None)) for k in "123")
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy prepares its own weights."""
+        return {key: value for key, value in vars(self).items() if key not in ("prepared", "stamp")}
 
 
 def speed_up(model: nn.Module) -> None:
@@ -83,7 +91,12 @@ def speed_up(model: nn.Module) -> None:
         if type(module) is nn.Conv2d and module.padding_mode == "zeros":
             module.__class__ = FastConv
     for module in model.modules():
-        for conv, norm in _pairs(module):
-            if type(conv) is FastConv and type(norm) is nn.BatchNorm2d and norm.affine:
-                conv.norms, norm.__class__ = (norm,), AbsorbedNorm
+        for pair in known_pairs(module):
+            conv, norm = (pair.owner._modules.get(name) for name in (pair.conv, pair.norm))
+            if type(conv) is not FastConv:
+                continue
+            if type(norm) is nn.BatchNorm2d and norm.affine and norm.track_running_stats:
+                norm.__class__ = AbsorbedNorm
+            if isinstance(norm, AbsorbedNorm | FrozenNorm):
+                conv.pair = norm.pair = pair
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

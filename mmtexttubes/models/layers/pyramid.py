@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from mmtexttubes.stack.devices import is_eager_cpu
+from mmtexttubes.stack.devices import is_tracing
 
 
 def flatten(maps: Sequence[Tensor], width: int | None = None) -> Tensor:
@@ -48,11 +48,10 @@ class Pyramid:
         indices = (rows[..., None] + columns[..., None, :]).reshape(-1, 4 * group)
         weights = (row_weights[..., None] * column_weights[..., None, :]).reshape(-1, 4 * group) / group
         table = self.table.flatten(0, 1).float()
-        if is_eager_cpu(table):
+        if is_tracing():  # the same sum, in a form that compilers fuse and ONNX has
+            values = (table[indices] * weights[..., None]).sum(1)
+        else:
             values = F.embedding_bag(indices, table, per_sample_weights=weights, mode="sum")
-        else:  # the same sum, in a form that compilers fuse and ONNX has
-            taps = (table[indices[:, tap]] * weights[:, tap, None] for tap in range(4 * group))
-            values = sum(taps)  # type: ignore[assignment]
         shape = -1, points.shape[2], points.shape[3] // group, channels
         return values.to(self.table.dtype).view(shape).permute(0, 3, 1, 2)
 

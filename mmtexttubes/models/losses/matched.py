@@ -35,4 +35,4 @@ class MatchedL1Loss(nn.Module):
             + (curves.cross(offsets, directions).abs() / across).log1p()
             + (both[..., 2].clamp(min=1e-3) / truth[..., 2].clamp(min=1e-3)).log().abs()
         )
-        return {"loss_matched": self.loss_weight * errors.mean(-1).amin(0)}
+        return {"loss_matched": self.loss_weight * errors.mean(-1).min(0).values}

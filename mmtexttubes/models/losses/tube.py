@@ -13,7 +13,7 @@ def axis_similarities(pred: Tensor, truth: Tensor, sigma: Tensor, sigma_tan: flo
     points, directions = (marks[..., 1:, :] + marks[..., :-1, :]) / 2, curves.unit(curves.segments(marks))
     truth = truth[..., None, :, :]
     squares, _ = curves.project(points, truth)
-    nearest = squares.amin(-1, keepdim=True)
+    nearest = squares.min(-1, keepdim=True).values
     # Two segments share the closest point at a corner; averaging them favours neither direction.
     closest = (squares <= nearest * (1 + 1e-6)).to(pred.dtype)
     sines = curves.cross(directions[..., None, :], curves.unit(curves.segments(truth)))
@@ -31,7 +31,7 @@ def endpoint_error(pred: Tensor, truth: Tensor) -> Tensor:
 def spread_error(pred: Tensor, truth: Tensor) -> Tensor:
     """Equation 3: by how much the shortest predicted segment falls short of half an even share."""
     d_threshold = curves.length(truth) / (2 * (pred.shape[-2] - 1))
-    d_min = curves.norm(curves.segments(pred)).amin(-1)
+    d_min = curves.norm(curves.segments(pred)).min(-1).values
     return (d_threshold - d_min).clamp(min=0)
 
 

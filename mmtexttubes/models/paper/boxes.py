@@ -55,7 +55,7 @@ def assign(boxes: Tensor, usable: Tensor, truth: Truth, assigner: Any) -> tuple[
     highest = torch.zeros_like(usable, dtype=torch.float32)
     slot = torch.zeros_like(usable, dtype=torch.long)
     rescued, hidden = slot - 1, torch.zeros_like(usable)
-    for start, part in truth.chunks():
+    for start, part in truth.chunks(boxes.shape[1]):
         ious, shares = box_overlaps(boxes, curves.bounds(part.tubes))
         ious = ious * (part.text[:, None] & usable[..., None])
         hidden = hidden | ((shares > IGNORED_SHARE) & part.ignored[:, None]).any(2)

@@ -1,12 +1,13 @@
 """The paper's detector."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mmdet.models.detectors import TwoStageDetector
 from mmengine.registry import MODELS
-from torch import Tensor
+from torch import Tensor, nn
 
-from mmtexttubes.models.detector import TubeDetector
+from mmtexttubes.models.detector import TubeDetector, build_neck
 from mmtexttubes.models.losses.terms import Terms
 from mmtexttubes.models.truth import Truth
 
@@ -16,17 +17,23 @@ class TextTubes(TubeDetector, TwoStageDetector):
     """A two-stage detector made of a `PaddedRPNHead` and a `TubeRoIHead`."""
 
     def __init__(
-        self, compile: bool = True, cuda_graphs: bool = True, bf16: bool | None = None, **parts: Any
+        self,
+        neck: dict,
+        compile: bool = True,
+        cuda_graphs: bool = True,
+        bf16: bool | None = None,
+        **parts: Any,
     ):
-        TwoStageDetector.__init__(self, **parts)
+        # The stand-in keeps the neck's place among the parameters, by which a stored optimizer knows them.
+        TwoStageDetector.__init__(self, neck=dict(type=nn.Identity), **parts)
+        self.neck = build_neck(neck, self.backbone)
         self.prepare(compile, cuda_graphs, bf16)
 
     @property
     def final_cfg(self) -> dict:
         return self.test_cfg.rcnn
 
-    def padded_loss(self, images: Tensor, sizes: Tensor, truth: Truth) -> Terms:
-        maps = self.extract_feat(images)
+    def head_loss(self, maps: Sequence[Tensor], sizes: Tensor, truth: Truth) -> Terms:
         levels = self.rpn_head.levels(maps)
         boxes, usable = self.rpn_head.propose(levels, sizes, self.train_cfg.rpn_proposal, fixed=True)
         return self.rpn_head.padded_loss(levels, sizes, truth) | self.roi_head.padded_loss(

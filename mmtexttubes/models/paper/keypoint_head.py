@@ -28,9 +28,10 @@ class TubeKeypointHead(BaseModule):
         in_channels: int = 256,
         conv_out_channels: int = 256,
         init_cfg: dict | None = None,
+        norm_cfg: dict | None = None,
     ) -> None:
         super().__init__(init_cfg)
-        self.convs = mask_convs(num_convs, in_channels, conv_out_channels)
+        self.convs = mask_convs(num_convs, in_channels, conv_out_channels, norm_cfg)
         self.heat = nn.ConvTranspose2d(conv_out_channels, num_vertices, 4, stride=2, padding=1)
 
     def heat_maps(self, features: Tensor) -> Tensor:

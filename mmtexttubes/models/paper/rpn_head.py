@@ -23,11 +23,16 @@ class PaddedRPNHead(RPNHead):
         super().__init__(**kwargs)
         self.register_buffer("shapes", torch.stack(self.prior_generator.base_anchors), persistent=False)
 
+    def forward(self, maps: Sequence[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """With fewer anchor strides than maps, the finest maps propose nothing."""
+        return super().forward(maps[-len(self.shapes) :])
+
     def levels(self, maps: Sequence[Tensor]) -> list[Level]:
         levels = []
-        for features, shapes, (stride, _) in zip(maps, self.shapes, self.prior_generator.strides):
-            logits, deltas = self.forward_single(features)
-            anchors = (cell_corners(features, stride).repeat(1, 2)[:, None] + shapes).flatten(0, 1)
+        for logits, deltas, shapes, (stride, _) in zip(
+            *self.forward(maps), self.shapes, self.prior_generator.strides
+        ):
+            anchors = (cell_corners(logits, stride).repeat(1, 2)[:, None] + shapes).flatten(0, 1)
             levels.append((flatten([logits], 1)[..., 0].float(), flatten([deltas], 4).float(), anchors))
         return levels
 

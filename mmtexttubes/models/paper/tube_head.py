@@ -13,10 +13,13 @@ from mmtexttubes.models.losses.terms import Terms, build_tube_losses, tube_terms
 from mmtexttubes.models.paper.boxes import centre_and_size
 
 
-def mask_convs(count: int, in_channels: int, channels: int) -> nn.Sequential:
+def mask_convs(count: int, in_channels: int, channels: int, norm_cfg: dict | None) -> nn.Sequential:
     """The convolutions of Mask R-CNN's mask head, under the same parameter names."""
     return nn.Sequential(
-        *(ConvModule(channels if k else in_channels, channels, 3, padding=1) for k in range(count))
+        *(
+            ConvModule(channels if k else in_channels, channels, 3, padding=1, norm_cfg=norm_cfg)
+            for k in range(count)
+        )
     )
 
 
@@ -34,11 +37,12 @@ class TubeHead(BaseModule):
         roi_feat_size: int = 14,
         loss_tube: dict | Sequence[dict] | None = None,
         init_cfg: dict | None = None,
+        norm_cfg: dict | None = None,
     ) -> None:
         super().__init__(init_cfg)
         if num_points < 2:
             raise UserError(f"TubeHead needs 2 or more medial points, not {num_points}")
-        self.convs = mask_convs(num_convs, in_channels, conv_out_channels)
+        self.convs = mask_convs(num_convs, in_channels, conv_out_channels, norm_cfg)
         self.fcs = nn.Sequential(
             nn.Linear((conv_out_channels if num_convs else in_channels) * roi_feat_size**2, fc_out_channels),
             nn.ReLU(inplace=True),
@@ -59,7 +63,7 @@ class TubeHead(BaseModule):
         raw = self.fc_tube(hidden).float().view(boxes.shape[0], -1, self.fc_tube.out_features)
         centre, size = centre_and_size(boxes[:, :, None])
         axis = centre + size * (self.line + 0.3 * raw[..., 1:].unflatten(-1, (-1, 2)))
-        radius = 0.35 * size.amin(-1) * (0.5 * raw[..., :1]).clamp(-4, 2).exp()
+        radius = 0.35 * size.min(-1).values * (0.5 * raw[..., :1]).clamp(-4, 2).exp()
         return torch.cat([axis, radius.expand_as(axis[..., 0])[..., None]], -1)
 
     def loss(self, features: Tensor, boxes: Tensor, truth: Tensor, positive: Tensor) -> Terms:

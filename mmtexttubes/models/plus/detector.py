@@ -1,16 +1,18 @@
 """The TextTubes+ detector."""
 
+from collections.abc import Sequence
+
 from mmengine.registry import MODELS
 from torch import Tensor
 
-from mmtexttubes.models.detector import TubeDetector
+from mmtexttubes.models.detector import TubeDetector, build_neck
 from mmtexttubes.models.losses.terms import Terms
 from mmtexttubes.models.truth import Truth
 
 
 @MODELS.register_module()
 class TextTubesPlus(TubeDetector):
-    """A `TubeProposalHead` followed by a `TubeRefineHead`: no anchors and no boxes."""
+    """A `TubeProposalHead` followed by a `StripRefiner`: no anchors and no boxes."""
 
     def __init__(
         self,
@@ -27,7 +29,8 @@ class TextTubesPlus(TubeDetector):
         init_cfg: dict | None = None,
     ) -> None:
         super().__init__(data_preprocessor, init_cfg)
-        self.backbone, self.neck = MODELS.build(backbone), MODELS.build(neck)
+        self.backbone = MODELS.build(backbone)
+        self.neck = build_neck(neck, self.backbone)
         self.proposal_head, self.refine_head = MODELS.build(proposal_head), MODELS.build(refine_head)
         self.train_cfg, self.test_cfg = dict(train_cfg), dict(test_cfg)
         self.prepare(compile, cuda_graphs, bf16)
@@ -40,8 +43,7 @@ class TextTubesPlus(TubeDetector):
         """A final score is at most the square root of its proposal's."""
         self.test_cfg["proposal_thr"] = (0.999 * threshold**2).clamp(min=self.test_cfg["proposal_thr"])
 
-    def padded_loss(self, images: Tensor, sizes: Tensor, truth: Truth) -> Terms:
-        maps = self.extract_feat(images)
+    def head_loss(self, maps: Sequence[Tensor], sizes: Tensor, truth: Truth) -> Terms:
         cells = self.proposal_head(maps)
         terms, proposals = self.proposal_head.padded_loss(cells, truth, self.train_cfg["num_proposals"])
         return terms | self.refine_head.padded_loss(maps, proposals, truth)

@@ -123,7 +123,7 @@ class TubeProposalHead(BaseModule):
         centres, stride = cells.centres[:, None], cells.strides[:, None]
         lowest = torch.full_like(cells.raw[..., 0], torch.inf).detach()
         slot, hidden = torch.zeros_like(lowest, dtype=torch.long), torch.zeros_like(lowest, dtype=torch.bool)
-        for start, part in truth.chunks():
+        for start, part in truth.chunks(len(centres) * self.num_points):
             tubes = curves.resample(part.tubes, self.num_points)[:, None]
             radius = curves.mean_radius(tubes).clamp(min=1e-3)
             distance, beside = curves.distance_to_axis(centres, tubes)

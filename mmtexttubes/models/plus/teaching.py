@@ -30,7 +30,7 @@ def end_columns(tubes: Tensor, centres: Tensor) -> Tensor:
     along = curves.dot(offsets, curves.tangents(centres)[..., None, :, :]) / spacing
     nearest = curves.norm(offsets).argmin(-1, keepdim=True)
     places = (nearest + along.gather(-1, nearest)).clamp(0, count - 1)
-    places = torch.stack([places.amin(-2), places.amax(-2)], -2)
+    places = torch.stack([places.min(-2).values, places.max(-2).values], -2)
     return (1 - (places - curves.linspace(0, count - 1, count, centres)).abs()).clamp(min=0)
 
 

@@ -1,0 +1,1 @@
+"""Backbones besides those of MMDetection."""
