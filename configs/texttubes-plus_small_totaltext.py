@@ -21,7 +21,7 @@ train_dataloader = dict(
             dict(
                 type="TubeChain",
                 transforms=[
-                    dict(type="TubeResize", short_side=512, zoom=(0.45, 1.4), stretch=1.49),
+                    dict(type="TubeResize", short_side=512, zoom=(0.5, 1.5), stretch=1.49),
                     dict(type="TubeRotate", ranges=[(0.43, -35, 35), (0.06, 73, 107), (0.06, -107, -73)]),
                     dict(type="TubeCrop", size=(192, 192)),
                 ],
@@ -31,12 +31,12 @@ train_dataloader = dict(
         ],
     ),
 )
-_base_.val_dataloader.dataset.pipeline[1].update(short_side=512, max_side=853)
-_base_.test_dataloader.dataset.pipeline[1].update(short_side=512, max_side=853)
+_base_.val_dataloader.dataset.pipeline[1].update(short_side=576, max_side=960)
+_base_.test_dataloader.dataset.pipeline[1].update(short_side=576, max_side=960)
 for _resize, _side in zip(_base_.tta_pipeline[1].transforms[0], (384, 576, 768)):
     _resize.update(short_side=_side, max_side=_side * 5 // 3)
 
-auto_schedule = dict(epochs=26)
+auto_schedule = dict(epochs=24)
 optim_wrapper = _base_.pop("small_optimizer")
 _base_.param_scheduler[0].update(end=600)
 auto_scale_lr = dict(base_batch_size=10)

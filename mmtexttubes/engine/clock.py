@@ -12,7 +12,7 @@ from mmtexttubes.stack.devices import can_compile
 
 WARM_UP = 3  # steps that compile, tune and capture
 PAUSE = 2.0  # seconds; a step this long, and ten times the quickest, has compiled or waited for a validation
-OBSERVATION = 20.0  # seconds of training before the estimate
+OBSERVATION = 35.0  # seconds of training within which the estimate comes
 
 
 class Stopwatch:
@@ -80,6 +80,7 @@ class TubeEstimateHook(Hook):
         if self.compiles:
             runner.logger.info("Compiling, which takes a minute or two; the length of the run follows")
         self.watch, self.said = Stopwatch(), False
+        self.laps: list[float] = []
 
     def after_train_iter(
         self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
@@ -87,9 +88,14 @@ class TubeEstimateHook(Hook):
         if self.said:
             return
         watch = self.watch
-        watch.lap()
-        if (watch.stepping if self.compiles else watch.last - watch.start) >= OBSERVATION:
-            pace = watch.stepping / (watch.steps - WARM_UP) if watch.stepping else watch.quickest
+        self.laps.append(watch.lap())
+        if self.compiles:
+            due = watch.stepping >= OBSERVATION
+        else:
+            due = watch.last - watch.start + watch.quickest >= OBSERVATION
+        if due:
+            recent = self.laps[len(self.laps) * 3 // 4 :]  # the first steps also fill the cache of images
+            pace = max(sum(recent) / len(recent), watch.quickest)
             left = runner.max_iters - runner.iter - 1
             runner.logger.info(
                 f"Training will take {_duration(left * pace)} more: {left:,} steps of {pace:.2g} s"

@@ -84,16 +84,15 @@ class StripRefiner(BaseModule):
         wide = prolong(wide, margin[..., 0])
         count, total = self.columns // self.step, length + 2 * margin
         places = curves.linspace(0.5 / self.columns, 1 - (self.step - 0.5) / self.columns, count, tubes)
-        inside = (torch.stack([places, 1 - places], -1) * total[..., None] - margin[..., None]) / radius[
-            ..., None
-        ]
+        from_edges = torch.stack([places, 1 - places], -1) * total[..., None]
+        inside = (from_edges - margin[..., None]) / radius[..., None]
 
         cell = (2 * curves.mean_radius(wide) * curves.length(wide) / (self.rows * self.columns)).sqrt()
         levels = (cell / self.strides[0]).log2().round()  # whose cells are the size of the strip's
         features = pyramid.sample(curves.strip(wide, self.rows, self.columns), levels)
         raw, logits = self.read(features, inside.flatten(0, 1))
-        offset, growth, *votes = raw.float().view(wide.shape[0], -1, count, 4).unbind(-1)
-        logits = logits.float().view(wide.shape[0], -1)
+        offset, growth, *votes = raw.float().reshape(wide.shape[0], -1, count, 4).unbind(-1)
+        logits = logits.float().reshape(wide.shape[0], -1)
 
         centres = curves.sample(wide, places)[..., :2]
         axis = centres + curves.turn(curves.tangents(centres)) * (0.5 * offset * radius)[..., None]
