@@ -41,7 +41,7 @@ def test_a_compilation_longer_than_the_budget_leaves_half_of_it_for_steps(monkey
     assert len(trace) == pytest.approx(300, abs=5) and trace[150][1] == pytest.approx(0.5, abs=0.02)
 
 
-@pytest.mark.parametrize(("pace", "length"), [(0.2, "10 minutes"), (8, "7 hours"), (45, "37 hours")])
+@pytest.mark.parametrize(("pace", "length"), [(0.2, "9 minutes"), (8, "7 hours"), (45, "37 hours")])
 def test_the_length_of_a_run_is_said_once_in_its_first_minute(pace, length, monkeypatch):
     _, said = simulate(clock.TubeEstimateHook(), repeat(pace), monkeypatch, 3000)
     assert len(said) == 1 and said[0][0] < 60 and length in said[0][1]

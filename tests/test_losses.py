@@ -109,3 +109,20 @@ def test_tiny_and_zero_length_tubes_stay_finite(loss, dtype):
     total.backward()
     assert total.isfinite() and not pred.grad.isnan().any()
     assert dtype == torch.float16 or pred.grad.isfinite().all()
+
+
+def test_the_axis_loss_survives_a_minimum_that_no_distance_equals(monkeypatch):
+    """As when a compiler rounds the stored minimum differently from the distances that it computes again."""
+    exact = torch.Tensor.min
+    pred = torch.tensor([[0.0, 3, 5], [40, 9, 5], [90, 2, 5]], requires_grad=True)
+    truth = torch.tensor([[0.0, 0, 5], [50, 0, 5], [100, 0, 5]])
+    expected = TubeLoss()(pred, truth)["loss_axis"]
+
+    def lower(self, *args, **kwargs):
+        values, indices = exact(self, *args, **kwargs)
+        return torch.return_types.min((values * (1 - 1e-5), indices))
+
+    monkeypatch.setattr(torch.Tensor, "min", lower)
+    loss = TubeLoss()(pred, truth)["loss_axis"]
+    assert loss.item() == pytest.approx(expected.item(), abs=1e-4)
+    assert torch.autograd.grad(loss, pred)[0].isfinite().all()

@@ -138,8 +138,9 @@ def distance_to_axis(points: Array, tubes: Array) -> tuple[Array, Array]:
     """Each point's distance to the axis, and whether it lies beside the axis and not beyond an end."""
     squares, along = project(points, tubes)
     nearest = library(squares).amin(squares, -1)
-    before = (along[..., 0] < 0) & (squares[..., 0] <= nearest)
-    after = (along[..., -1] > 1) & (squares[..., -1] <= nearest)
+    tie = nearest * 1.0001 + 1e-4  # a compiler may compute `squares` twice, with different rounding
+    before = (along[..., 0] < 0) & (squares[..., 0] <= tie)
+    after = (along[..., -1] > 1) & (squares[..., -1] <= tie)
     return nearest**0.5, ~(before | after)
 
 

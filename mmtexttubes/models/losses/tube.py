@@ -13,9 +13,11 @@ def axis_similarities(pred: Tensor, truth: Tensor, sigma: Tensor, sigma_tan: flo
     points, directions = (marks[..., 1:, :] + marks[..., :-1, :]) / 2, curves.unit(curves.segments(marks))
     truth = truth[..., None, :, :]
     squares, _ = curves.project(points, truth)
-    nearest = squares.min(-1, keepdim=True).values
-    # Two segments share the closest point at a corner; averaging them favours neither direction.
-    closest = (squares <= nearest * (1 + 1e-6)).to(pred.dtype)
+    nearest, index = squares.min(-1, keepdim=True)
+    # Two segments share the closest point at a corner; averaging them favours neither direction. The index
+    # ensures one even where a compiler computes `squares` twice, with different rounding.
+    chosen = index == torch.arange(squares.shape[-1], device=index.device)
+    closest = (chosen | (squares <= nearest * (1 + 1e-6))).to(pred.dtype)
     sines = curves.cross(directions[..., None, :], curves.unit(curves.segments(truth)))
     s_abs = torch.exp(-nearest[..., 0] / (2 * sigma[..., None] ** 2))
     s_tan = (torch.exp(-(sines**2) / (2 * sigma_tan**2)) * closest).sum(-1) / closest.sum(-1)
