@@ -8,6 +8,7 @@ model = dict(
     proposal_head=dict(in_channels=64, num_convs=2, num_regressed=80),
     refine_head=dict(type="TubeSequenceHead", in_channels=64),
     train_cfg=dict(num_proposals=10),
+    test_cfg=dict(passes=1),
 )
 
 # Many small crops around words teach more than a few large ones of the same area.
@@ -31,9 +32,9 @@ train_dataloader = dict(
         ],
     ),
 )
-_base_.val_dataloader.dataset.pipeline[1].update(short_side=576, max_side=960)
-_base_.test_dataloader.dataset.pipeline[1].update(short_side=576, max_side=960)
-for _resize, _side in zip(_base_.tta_pipeline[1].transforms[0], (384, 576, 768)):
+_base_.val_dataloader.dataset.pipeline[1].update(short_side=640, max_side=1067)
+_base_.test_dataloader.dataset.pipeline[1].update(short_side=640, max_side=1067)
+for _resize, _side in zip(_base_.tta_pipeline[1].transforms[0], (384, 640, 896)):
     _resize.update(short_side=_side, max_side=_side * 5 // 3)
 
 auto_schedule = dict(epochs=24)

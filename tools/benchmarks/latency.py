@@ -88,7 +88,7 @@ if __name__ == "__main__":
         runs = engines(args.checkpoint, work)
     times = {name: [] for name in runs}
     for path in [paths[0], *paths[:: max(1, len(paths) // args.photos)][: args.photos]]:
-        photo = read_image(path)
+        photo = read_image(path, upright=True)
         for name, run in runs.items():
             time.sleep(0.1)  # until the last engine's threads have stopped spinning
             start = time.perf_counter()
