@@ -2,8 +2,8 @@
 
 usage: python tools/benchmarks/detect.py CHECKPOINT DATA_ROOT [--device cuda] [--photos 300]
 
-Each row is a process of its own. The peer is DBNet on a ResNet of the same depth, at the same input size.
-It is untrained and set to find nothing, which spares it most of its post-processing.
+Each row is a process of its own. The peer is DBNet on a ResNet of the same depth, or else on ResNet-18, at the same
+input size and with our fast layers. It is untrained and set to find nothing, which spares it most post-processing.
 """
 
 import argparse
@@ -29,11 +29,14 @@ def peer(folder, device, depth, short_side, max_side):
     from mmengine.config import Config
     from mmocr.apis import TextDetInferencer
 
+    from mmtexttubes.models.layers.fast_conv import speed_up
+
     cfg = Config.fromfile(Path(mmocr.__path__[0], ".mim/configs/textdet/dbnet", PEERS[int(depth)]))
     cfg.test_dataloader.dataset.pipeline[1].scale = round(float(max_side)), round(float(short_side))
     inferencer = TextDetInferencer(cfg, device=device)
     for name, parameter in inferencer.model.det_head.binarize[-1].named_parameters():
         parameter.data.fill_(-10 * (name == "bias"))
+    speed_up(inferencer.model)
     first, *rest = sorted(map(str, Path(folder).iterdir()))
     for paths in [first], rest:
         for prediction in inferencer(paths, progress_bar=False)["predictions"]:
