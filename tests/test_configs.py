@@ -21,6 +21,8 @@ WEIGHTS = {
     "texttubes_r50_totaltext": "8f1477589665",
     "texttubes-plus_r18_totaltext": "f8222bae4c00",
     "texttubes-plus_r50_ctw": "97fbc0de37a4",
+    "texttubes_small_totaltext": "7053a68517c7",
+    "texttubes-plus_small_totaltext": "3b7f1c0189e0",
 }
 
 

@@ -8,6 +8,7 @@ import mmengine.device
 import onnxruntime
 import pytest
 import torch
+from mmengine.optim import build_optim_wrapper
 
 from mmtexttubes.apis import machine
 from mmtexttubes.apis.configs import load_config
@@ -56,12 +57,14 @@ def test_loaders_fit_the_shared_memory(megabytes, workers, said, monkeypatch, tm
     assert ["--shm-size" in line for line in said] == [True] * (workers < 14)
 
 
-def test_amp_on_a_t4_is_float32(said, monkeypatch):
+def test_amp_without_bfloat16_is_float32(said, monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (7, 5))
-    monkeypatch.setattr(devices, "has_bf16", devices.has_bf16.__wrapped__)
-    cfg = load_config("texttubes_demo")
+    assert not devices.has_bf16.__wrapped__(GPU)  # a T4
+    monkeypatch.setattr(devices, "has_bf16", lambda device: False)
+    cfg, model = load_config("texttubes_demo"), torch.nn.Linear(2, 2)
     machine.use_amp(cfg)
-    assert not any(devices.autocast(GPU, cfg.optim_wrapper.bf16)._enabled for _ in range(2))
+    with build_optim_wrapper(model, cfg.optim_wrapper).optim_context(model):
+        assert model(torch.ones(1, 2)).dtype == torch.float32
     assert len(said) == 1 and "bfloat16" in said[0]
 
 

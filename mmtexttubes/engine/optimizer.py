@@ -20,7 +20,7 @@ class TubeOptimWrapper(OptimWrapper):
     A step whose gradients are not finite changes neither weights, nor moments, nor batch-norm statistics.
 
     Args:
-        bf16: Whether to train in bfloat16. None leaves it to the hardware.
+        bf16: Whether to train in bfloat16. None leaves it to the hardware; so does True, but says if it lacks it.
     """
 
     def __init__(self, optimizer: Any, bf16: bool | None = None, **kwargs: Any) -> None:
@@ -31,6 +31,8 @@ class TubeOptimWrapper(OptimWrapper):
         self.bf16 = bf16
         self.weights = [p for group in optimizer.param_groups for p in group["params"] if p.requires_grad]
         self.device = self.weights[0].device
+        if bf16 and not devices.has_bf16(self.device):
+            devices.turn_down("bfloat16 for float32", "this device or this torch does not compute in it")
         self.fused = devices.MODERN and "fused" in optimizer.defaults and self.device.type in ("cpu", "cuda")
         self.statistics: list[Tensor] = []
         self.logs: dict[str, Tensor] = {}

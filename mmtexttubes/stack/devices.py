@@ -46,10 +46,8 @@ def _try_compiler(device: torch.device) -> None:
 
 
 def autocast(device: torch.device, bf16: bool | None) -> torch.autocast:
-    """bfloat16 where the hardware has it, unless `bf16` is False. True says so where it does not."""
+    """bfloat16 where the hardware has it, unless `bf16` is False."""
     enabled = bf16 is not False and has_bf16(device)
-    if bf16 and not enabled:
-        turn_down("bfloat16 for float32", "this device or this torch does not compute in it")
     kind = "cuda" if enabled and device.type == "cuda" else "cpu"
     return torch.autocast(kind, torch.bfloat16, enabled=enabled, cache_enabled=False)
 
