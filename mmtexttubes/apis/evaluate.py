@@ -78,7 +78,9 @@ def evaluate(
         "average_precision": curve.average_precision if has_scores else None,
         **scorer.recalls(cut, curved),
         "hmean_at_iou": {
-            str(iou): scorer.figures(cut, iou)["hmean"] for iou in STRICTER_IOUS if scorer.protocol.uses_iou
+            str(iou): Scorer(scorer.comparison, scorer.protocol, min_iou=iou).figures(cut)["hmean"]
+            for iou in STRICTER_IOUS
+            if scorer.protocol.uses_iou
         },
         "reading": score_reading(scorer, cut, texts[0], texts[1]),
         "worst_images": [

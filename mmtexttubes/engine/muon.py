@@ -8,7 +8,7 @@ from torch import Tensor
 
 from mmtexttubes.stack import devices
 
-MIN_SIDE = 16  # thinner weights, such as depthwise filters and output layers, are left to AdamW
+MIN_SIDE = 16  # thinner weights, such as depthwise filters, are left to AdamW
 POLYNOMIAL = (3.4445, -4.775, 2.0315)  # of a Newton-Schulz round
 
 
@@ -40,7 +40,7 @@ class TubeMuon(torch.optim.AdamW):
 
         # As in torch's fused steps, `found_inf` cancels the step without being read.
         go = 1 - getattr(self, "found_inf", weight.new_zeros(()))
-        if not self.state[weight]:
+        if not self.state[weight]:  # AdamW expects a `step` in every state that it loads
             self.state[weight].update(step=torch.tensor(0.0), momentum_buffer=torch.zeros_like(weight))
         mean = self.state[weight]["momentum_buffer"].lerp_(
             grad.nan_to_num_(0, 0, 0), go * (1 - self.momentum)

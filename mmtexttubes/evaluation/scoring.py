@@ -67,11 +67,11 @@ class Scorer:
     def kept(self, threshold: float) -> np.ndarray:
         return self.comparison.detections.counted & (self.comparison.scores >= threshold)
 
-    def credits(self, threshold: float, min_iou: float | None = None) -> Credits:
-        return self.protocol.match(self.comparison, self.kept(threshold), min_iou or self.min_iou)
+    def credits(self, threshold: float) -> Credits:
+        return self.protocol.match(self.comparison, self.kept(threshold), self.min_iou)
 
-    def figures(self, threshold: float, min_iou: float | None = None) -> dict[str, float]:
-        truths, detections = self.credits(threshold, min_iou)
+    def figures(self, threshold: float) -> dict[str, float]:
+        truths, detections = self.credits(threshold)
         precision, recall = (
             ratio(detections.sum(), self.kept(threshold).sum()),
             ratio(truths.sum(), self.truths),

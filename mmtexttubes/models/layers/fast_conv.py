@@ -70,7 +70,7 @@ class FastConv(nn.Conv2d):
         if (tile, x.dtype) not in prepared:
             weight, bias = self.folded()
             weight = winograd.transform_filters(weight, tile).contiguous() if tile else weight.to(x.dtype)
-            prepared.setdefault((tile, x.dtype), (weight, bias))
+            prepared[tile, x.dtype] = weight, bias
         weight, bias = prepared[tile, x.dtype]
         if by_tiles:
             return winograd.convolve(x, weight, bias)

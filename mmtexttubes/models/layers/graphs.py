@@ -22,9 +22,7 @@ class GraphCache:
     def __init__(self) -> None:
         self.seen: set[tuple] = set()
         self.graphs: dict[tuple, tuple[Any, list[Tensor], tuple[Tensor, ...]]] = {}
-        self.workspaces: dict[
-            torch.device, tuple[Any, Any]
-        ] = {}  # the stream and the memory pool to capture in
+        self.workspaces: dict[torch.device, tuple[Any, Any]] = {}  # a stream and a pool to capture in
         self.lock = Lock()
 
     def __call__(self, function: Function, *inputs: Tensor) -> tuple[Tensor, ...]:
