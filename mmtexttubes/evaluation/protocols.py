@@ -21,7 +21,8 @@ def voc_pairs(c: Comparison, kept: np.ndarray, min_iou: float) -> tuple[np.ndarr
     pairs = np.flatnonzero((iou > min_iou) & kept[c.d])
     pairs = pairs[np.argsort(-iou[pairs], kind="stable")]
     pairs = pairs[np.unique(c.d[pairs], return_index=True)[1]]
-    pairs = pairs[np.lexsort((-iou[pairs], -c.scores[c.d[pairs]]))]
+    order = np.lexsort((-iou[pairs], -c.scores[c.d[pairs]]))
+    pairs = pairs[order]
     pairs = pairs[np.unique(c.t[pairs], return_index=True)[1]]
     return c.t[pairs], c.d[pairs]
 
@@ -80,7 +81,8 @@ def _match_fragments(
     pairs = np.flatnonzero(meets_several & (inside >= AREA_PRECISION) & (one_credit[one] == 0))
     pairs = pairs[np.argsort(one[pairs], kind="stable")]
     for group in np.split(pairs, np.flatnonzero(np.diff(one[pairs])) + 1):
-        free = group[many_credit[many[group]] == 0]
+        earned = many_credit[many[group]]
+        free = group[earned == 0]
         if whole[free[0]] if len(free) == 1 else covered[free].sum() >= enough:
             one_credit[one[free[0]]] = many_credit[many[free]] = 1 if len(free) == 1 else FRAGMENT_CREDIT
 

@@ -88,7 +88,8 @@ def _near(points: np.ndarray, others: np.ndarray, reaches: np.ndarray) -> np.nda
 def _links(tubes: np.ndarray, radii: np.ndarray) -> list[list[int]]:
     """Pairs of words of which the second could follow the first, the closest first."""
     starts, ends, lengths = tubes[:, 0, :2], tubes[:, -1, :2], curves.length(tubes)
-    a, b = _near(ends, starts, np.maximum(MAX_GAP * MAX_GROWTH * radii, np.minimum(lengths / 2, 8 * radii)))
+    widest_gap, widest_overlap = MAX_GAP * MAX_GROWTH * radii, np.minimum(lengths / 2, 8 * radii)
+    a, b = _near(ends, starts, np.maximum(widest_gap, widest_overlap))
     thirds = curves.unit(curves.segments(curves.resample(tubes, 4)))
     leaving, entering, radius = thirds[a, -1], thirds[b, 0], (radii[a] + radii[b]) / 2
     # On a circle, the chord across the gap has the mean of the two directions.

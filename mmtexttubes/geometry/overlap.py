@@ -64,4 +64,5 @@ def _integrate(a: _Edges, b: _Edges, i: np.ndarray, j: np.ndarray) -> np.ndarray
     total = abs(start) + abs(end)
     # Twice the mean gap: a trapezium, or two triangles where the edges cross.
     gap = total + 2 * np.minimum(start * end, 0) / np.maximum(total, 1e-100)
-    return abs(np.bincount(pair[row[stacked]], a.signs[e] * b.signs[f] * gap * (x[1] - x[0]), len(i))) / 4
+    owners, signed = pair[row[stacked]], a.signs[e] * b.signs[f] * gap * (x[1] - x[0])
+    return abs(np.bincount(owners, signed, len(i))) / 4

@@ -29,7 +29,8 @@ def tile_boxes(size: Size, tile: Size, overlap: float) -> np.ndarray:
     """`(T, 4)`: the left, top, right and bottom of evenly spread tiles, all of one size."""
     xs, ys = (np.linspace(0, max(0, e - side), _count(e, side, overlap)) for e, side in zip(size, tile))
     corners = np.stack(np.meshgrid(xs, ys), -1).reshape(-1, 2).round().astype(int)
-    return np.hstack([corners, np.minimum(corners + tile, size)])
+    ends = np.minimum(corners + tile, size)
+    return np.hstack([corners, ends])
 
 
 def snug_tile(size: Size, tile: Size, overlap: float) -> Size:

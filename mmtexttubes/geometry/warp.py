@@ -39,7 +39,9 @@ def crop_tubes(tubes: np.ndarray, width: int, height: int) -> tuple[np.ndarray, 
     size = np.array([width, height])
 
     def depth(points: np.ndarray) -> np.ndarray:
-        return np.minimum(points[..., :2], size - points[..., :2]).min(-1)
+        near: np.ndarray = points[..., :2]
+        far: np.ndarray = size - near
+        return np.minimum(near, far).min(-1)
 
     whole = (depth(tubes) >= -1e-3).all(-1)
     boxes = curves.bounds(tubes)

@@ -20,7 +20,8 @@ def reading_order(lines: Sequence[np.ndarray], texts: Sequence[str]) -> list[int
         return []
     chords = np.array([line[-1, -1, :2] - line[0, 0, :2] for line in lines])
     angles = np.arctan2(chords[:, 1], chords[:, 0])
-    agreement = (np.cos(angles[:, None] - angles[:200]) > 0.97).T @ curves.norm(chords)
+    turns = angles[:, None] - angles[:200]
+    agreement = (np.cos(turns) > 0.97).T @ curves.norm(chords)
     ahead = curves.unit(chords[np.cos(angles - angles[agreement.argmax()]) > 0.97].sum(0))
     if agreement.max() < 0.6 * curves.norm(chords).sum():
         ahead = np.array([1.0, 0])

@@ -45,7 +45,8 @@ def both(checkpoint, exported, image, **options):
     return [inferencer(image)[0] for inferencer in inferencers]
 
 
-def test_the_file_finds_500_instances(checkpoint, exported, photo):
+def test_the_file_finds_500_instances(checkpoint, exported, photo, monkeypatch):
+    monkeypatch.setattr("mmtexttubes.inference.scale.CROWDED", np.inf)  # all in one run of the network
     one = cv2.imread(str(photo))
     copies = int((600 / len(TextTubesInferencer(exported, threshold=0.2)(one)[0].scores)) ** 0.5) + 1
     eager, deployed = both(
